@@ -1,0 +1,94 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Outcome is what the caller of an attempt learned. The zero value marks an
+// attempt that was never made.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Won       Outcome = iota + 1 // this request got its units
+	Holds                        // the user has units, from this request or an earlier one
+	SoldOut                      // no: not enough is left
+	Duplicate                    // no: the user would pass the limit
+	Refused                      // no: any other reason, such as a sale that has not opened
+	GaveUp                       // no: lost the race or the lock, or throttled
+	Expired                      // the sale is over
+	NotSent                      // the request never reached the server
+	Error                        // the server answered with an error, and may have written
+	Unknown                      // no answer came; it may have happened
+)
+
+var outcomeNames = [Unknown + 1]string{
+	"not_made", "won", "holds", "sold_out", "duplicate", "refused",
+	"gave_up", "expired", "not_sent", "error", "unknown",
+}
+
+// String returns the outcome's name in scenario files and reports.
+func (o Outcome) String() string {
+	if o > Unknown {
+		return fmt.Sprintf("outcome(%d)", o)
+	}
+	return outcomeNames[o]
+}
+
+// MarshalText returns the outcome's name.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads a name written by MarshalText.
+func (o *Outcome) UnmarshalText(name []byte) error {
+	i := slices.Index(outcomeNames[:], string(name))
+	if i < int(Won) {
+		return fmt.Errorf("unknown outcome %q", name)
+	}
+	*o = Outcome(i)
+	return nil
+}
+
+// IsNo reports whether the caller was turned away from a sale that was on.
+func (o Outcome) IsNo() bool { return o >= SoldOut && o <= GaveUp }
+
+// IsTrouble reports whether the caller got no usable answer.
+func (o Outcome) IsTrouble() bool { return o >= NotSent }
+
+// OutcomeOf classifies the error of a grab that was a single Redis command.
+// It must not be used for longer grabs, where a command that was not sent may
+// follow one that wrote.
+func OutcomeOf(err error) Outcome {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" || errors.Is(err, redis.ErrPoolTimeout) {
+		return NotSent
+	}
+	return doubt(err)
+}
+
+func doubt(err error) Outcome {
+	if _, ok := errors.AsType[redis.Error](err); ok {
+		return Error
+	}
+	return Unknown
+}
+
+var errNoOutcome = errors.New("the strategy returned neither an outcome nor an error")
+
+// Ask makes one attempt and applies the rules stated on [Grabber], so that the
+// answer always has an outcome.
+func Ask(ctx context.Context, grabber Grabber, attempt Attempt) (Answer, error) {
+	answer, err := grabber.Grab(ctx, attempt)
+	switch {
+	case answer.Outcome >= Won && answer.Outcome <= Unknown:
+	case err != nil:
+		answer.Outcome = doubt(err)
+	default:
+		answer.Outcome, err = Error, errNoOutcome
+	}
+	return answer, err
+}

@@ -1,0 +1,63 @@
+package bench
+
+import "strconv"
+
+// State is what a store holds for one item after the last grab. Leave out what
+// the store does not keep: the checks that need it are reported as not checked.
+type State struct {
+	// Remaining is the number of units or shares left.
+	Remaining *int64
+	// RemainingCents is the money in the shares that are left.
+	RemainingCents *int64
+	// Records is who the store says won.
+	Records *Records
+	// Refunded is what the store says went back to a packet's sender.
+	Refunded Refund
+}
+
+// Records is a store's own account of its winners. Make one with [Winners] or
+// [Holdings].
+type Records struct {
+	// HasAmounts tells holdings from a bare list of winners.
+	HasAmounts bool
+	// Entries are kept as numbers, since there may be millions.
+	Entries []Record
+	// Strangers are the entries whose user the runner cannot have sent.
+	Strangers []Stranger
+}
+
+// A Record is one entry: a user, counted from 1, and their units or cents.
+type Record struct {
+	User   int64
+	Amount int64
+}
+
+// A Stranger is an entry whose user is not a number from 1.
+type Stranger struct {
+	User   string
+	Amount int64
+}
+
+// Winners returns records that name users without saying how much they hold.
+// A user who is named twice won twice.
+func Winners(users ...string) *Records {
+	records := &Records{}
+	for _, user := range users {
+		records.Add(user, 0)
+	}
+	return records
+}
+
+// Holdings returns empty records to which [Records.Add] adds each user's units,
+// or for a packet their cents.
+func Holdings() *Records { return &Records{HasAmounts: true} }
+
+// Add records one entry. Entries for the same user add up, and in a packet each
+// stands for one share.
+func (r *Records) Add(user string, amount int64) {
+	if number, err := strconv.ParseInt(user, 10, 64); err == nil && user[0] >= '1' {
+		r.Entries = append(r.Entries, Record{number, amount})
+	} else {
+		r.Strangers = append(r.Strangers, Stranger{user, amount})
+	}
+}
