@@ -1,0 +1,53 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// spareFiles is what the process needs besides its connections to Redis.
+const spareFiles = 32
+
+// CheckRoom says why that many more connections would not fit, under this
+// process's file limit or the server's maxclients. A server that does not
+// disclose its limit is taken to have room.
+func (t *Target) CheckRoom(ctx context.Context, connections int) error {
+	files := connections + spareFiles
+	if t.Server.Via == Embedded {
+		files += connections // both ends are in this process
+	}
+	if limit := fileLimit(); files > limit {
+		return fmt.Errorf("%d connections need %d open files, but the limit is %d; raise it with `ulimit -n %d`, or lower --connections",
+			connections, files, limit, files)
+	}
+
+	var clients map[string]string
+	err := t.probe(ctx, func(ctx context.Context, client *redis.Client) error {
+		info, err := client.InfoMap(ctx, "clients").Result()
+		clients = info["Clients"]
+		if redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command") {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	limit, limitErr := strconv.Atoi(clients["maxclients"])
+	connected, connectedErr := strconv.Atoi(clients["connected_clients"])
+	disclosed := errors.Join(limitErr, connectedErr) == nil
+	others := connected - 1 // the client that asked has gone
+	if !disclosed || connections <= limit-others {
+		return nil
+	}
+	cure := "raise maxclients on the server"
+	if t.Disposable() {
+		cure = "raise the server's file limit (`ulimit -n`, or Docker's default-ulimits)"
+	}
+	return fmt.Errorf("%d connections do not fit: Redis at %s has maxclients %d, with %d in use; %s, or lower --connections",
+		connections, t.Server.Address, limit, others, cure)
+}
