@@ -12,7 +12,7 @@ type State struct {
 	// Records is who the store says won.
 	Records *Records
 	// Refunded is what the store says went back to a packet's sender.
-	Refunded Refund
+	Refunded *Refund
 }
 
 // Records is a store's own account of its winners. Make one with [Winners] or

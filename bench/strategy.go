@@ -5,6 +5,7 @@ package bench
 
 import (
 	"context"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -25,6 +26,26 @@ type Strategy interface {
 	// Teardown removes what Setup and the grabs created. It is also called
 	// after a Setup that failed.
 	Teardown(ctx context.Context, env Env, items []*Item) error
+}
+
+// An Entrant is a strategy as a run knows it.
+type Entrant struct {
+	Name     string
+	Strategy Strategy
+	// NoRedis marks a strategy that only calls a URL.
+	NoRedis bool
+	// OwnKeys marks one that does not keep to keys under [Item.Key].
+	OwnKeys bool
+	// Stale marks one whose sale may not start as the scenario says, because
+	// its set-up does not control all of its state.
+	Stale bool
+	// OneSale, if not empty, says why only one sale can be played, which rules
+	// out the tiny sale and repeated rounds.
+	OneSale string
+	// Settle is how long the state must stay the same before it is final.
+	Settle time.Duration
+	// Secrets must appear in no output.
+	Secrets []string
 }
 
 // A Grabber makes attempts. Many goroutines call Grab at once.
@@ -61,6 +82,9 @@ type Env struct {
 	RedisAddr string
 	// Connections is the most connections a grabber should hold to its target.
 	Connections int
+	// Trace is set during the tiny sale, whose transcript takes each line it
+	// is given. Commands sent through Redis are traced already.
+	Trace func(line string)
 }
 
 // Kind is what a sale hands out.

@@ -1,0 +1,110 @@
+package audit
+
+import (
+	"math"
+
+	"example.com/grabbench/bench"
+)
+
+// A user is the fold of one user's attempts, beside the store's record of them.
+type user struct {
+	number int
+	item   int
+	limit  int64 // never 0: no limit is the largest number
+
+	asked     int64 // units in all requests that were made
+	low, high int64 // bounds on the units held
+	cents     int64 // the least that the user was paid
+	moreCents bool  // the user may have been paid more than cents
+	underCent int64 // wins of less than a cent
+	lateWins  int64 // wins that began after the refund
+
+	deniedLeast, deniedTotal int64 // the smallest request that was told no, and their sum
+
+	record record
+}
+
+// A record is what the store says of one user.
+type record struct {
+	kept  bool // the store keeps records at all
+	exact bool // units is the truth, not just a lower bound
+	paid  bool // cents is known
+	holding
+}
+
+type holding struct{ units, cents int64 }
+
+func (u *user) fold(ledger *bench.Ledger, indexes []int) {
+	var won, held, heldCents, doubted int64
+	for _, index := range indexes {
+		entry := &ledger.Entries[index]
+		if entry.Outcome == 0 {
+			continue
+		}
+		quantity := ledger.Crowd.Click(index).Quantity
+		u.asked += quantity
+		switch {
+		case entry.Outcome.IsNo():
+			if u.deniedTotal == 0 || quantity < u.deniedLeast {
+				u.deniedLeast = quantity
+			}
+			u.deniedTotal += quantity
+		case entry.Outcome == bench.Won:
+			won += quantity
+			if entry.Marks&bench.AfterRefund != 0 {
+				u.lateWins++
+			}
+			if ledger.Amounts != nil {
+				u.cents = addCents(u.cents, ledger.Amounts[index])
+				if ledger.Amounts[index] < 1 {
+					u.underCent++
+				}
+			}
+		case entry.Outcome == bench.Holds:
+			held, doubted = max(held, quantity), doubted+quantity
+			if ledger.Amounts != nil {
+				heldCents = max(heldCents, ledger.Amounts[index])
+			}
+		case entry.Outcome == bench.Error, entry.Outcome == bench.Unknown:
+			doubted += quantity
+		}
+	}
+	u.low = max(won, held)
+	u.high = max(u.low, min(won+doubted, u.limit))
+
+	priced := won
+	if heldCents > 0 {
+		u.cents, priced = max(u.cents, heldCents), max(won, 1)
+	}
+	u.moreCents = u.high > priced
+}
+
+// room is how many more units the user was surely entitled to.
+func (u *user) room() int64 {
+	if u.record.exact || u.record.kept && u.record.units == 0 {
+		return u.limit - max(u.low, u.record.units)
+	}
+	return u.limit - max(u.high, u.record.units)
+}
+
+// wronged reports whether the user was told no to a request they had room for.
+func (u *user) wronged() bool { return u.deniedTotal > 0 && u.deniedLeast <= u.room() }
+
+func (u *user) duplicate() bool { return max(u.low, u.record.units) > u.limit }
+
+func (u *user) lostWin() bool {
+	r := &u.record
+	return r.kept && r.units < u.low && (r.exact || r.units == 0) || r.paid && r.cents < u.cents
+}
+
+func (u *user) silentWin() bool {
+	r := &u.record
+	return r.units > u.high || r.paid && !u.moreCents && r.cents > u.cents
+}
+
+// addCents saturates, so that absurd amounts cannot wrap round into a balance.
+// The bound is twice the largest packet and leaves room to add and subtract.
+func addCents(sum, cents int64) int64 {
+	const bound = math.MaxInt64 / 4
+	return max(-bound, min(bound, sum+max(-bound, min(bound, cents))))
+}

@@ -1,0 +1,121 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/grabbench/bench/batch"
+)
+
+const (
+	// A crowd waits as long as it must for a connection: the wait is latency,
+	// not an error.
+	poolTimeout  = time.Hour
+	replyTimeout = 30 * time.Second
+
+	pipelineWorkers = 4
+	pipelineDepth   = 250
+)
+
+// A Client is a warmed-up pool of connections that counts what it sends.
+type Client struct {
+	Env
+	pipeline             *pipeline
+	commands, roundTrips atomic.Int64
+}
+
+// Dial opens all the connections before it returns, so that no attempt pays for
+// a handshake. With pipelined set, concurrent users of Sender share round trips.
+func Dial(ctx context.Context, options *redis.Options, connections int, pipelined bool) (*Client, error) {
+	options.PoolSize, options.PoolTimeout = connections, poolTimeout
+	options.ReadTimeout, options.WriteTimeout = replyTimeout, replyTimeout
+	pool := redis.NewClient(options)
+	stop := context.AfterFunc(ctx, func() { _ = pool.Close() })
+	defer stop()
+	if err := warm(ctx, pool, connections); err != nil {
+		_ = pool.Close()
+		return nil, err
+	}
+	client := &Client{Env: Env{Redis: pool, Sender: pool, RedisAddr: options.Addr, Connections: connections}}
+	pool.AddHook(counter{client})
+	if pipelined {
+		client.pipeline = newPipeline(ctx, pool, min(connections, pipelineWorkers))
+		client.Sender = client.pipeline
+	}
+	return client, nil
+}
+
+func warm(ctx context.Context, pool *redis.Client, connections int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(32) // stays well inside Redis's accept backlog
+	held := make([]*redis.Conn, connections)
+	for i := range held {
+		held[i] = pool.Conn()
+		group.Go(func() error { return held[i].Ping(ctx).Err() })
+	}
+	err := group.Wait()
+	for _, conn := range held {
+		_ = conn.Close() // only hands the connection back
+	}
+	return err
+}
+
+// Traffic returns the commands and the round trips sent so far. A script is one
+// command, whatever it calls.
+func (c *Client) Traffic() (commands, roundTrips int64) {
+	return c.commands.Load(), c.roundTrips.Load()
+}
+
+// Close must be called after the last grab has returned. To make grabs return,
+// close c.Redis first.
+func (c *Client) Close() error {
+	if c.pipeline != nil {
+		c.pipeline.Close()
+	}
+	if err := c.Redis.Close(); !errors.Is(err, redis.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+type counter struct{ client *Client }
+
+func (counter) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (c counter) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		c.client.commands.Add(1)
+		c.client.roundTrips.Add(1)
+		return next(ctx, cmd)
+	}
+}
+
+func (c counter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		c.client.commands.Add(int64(len(cmds)))
+		c.client.roundTrips.Add(1)
+		return next(ctx, cmds)
+	}
+}
+
+type pipeline struct {
+	*batch.Batcher[redis.Cmder, struct{}]
+}
+
+func newPipeline(ctx context.Context, client redis.Cmdable, workers int) *pipeline {
+	return &pipeline{batch.New(workers, pipelineDepth, func(cmds []redis.Cmder, _ []struct{}) {
+		pipe := client.Pipeline()
+		_ = pipe.BatchProcess(ctx, cmds...) // only queues
+		_, _ = pipe.Exec(ctx)               // each command carries its own error
+	})}
+}
+
+func (p *pipeline) Process(_ context.Context, cmd redis.Cmder) error {
+	p.Do(cmd)
+	return cmd.Err()
+}

@@ -1,0 +1,167 @@
+package strategies
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/grabbench/bench"
+)
+
+// The keys of a packet, after its Key.
+const (
+	sharesKey  = ":shares"  // a list of the shares left, in cents
+	paidKey    = ":paid"    // a hash of user to cents, or a journal of "cents:user"
+	stateKey   = ":state"   // "open", then "refunded"; an empty list has no key to say so
+	refundKey  = ":refund"  // a list of the shares that went back to the sender
+	loadingKey = ":loading" // a list that is still being filled
+)
+
+const (
+	stateOpen     = "open"
+	stateRefunded = "refunded"
+)
+
+var (
+	packetScript      = mustScript("packet.lua")
+	packetBatchScript = mustScript("packet_batch.lua")
+)
+
+// packet keeps a red packet as a list of shares and a record of who was paid.
+type packet struct {
+	// journal makes the record a list, in which a user can appear twice.
+	journal bool
+}
+
+func (packet) Setup(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	return loadLists(ctx, env.Redis, items, sharesKey, func(item *bench.Item, i int64) any { return &item.Shares[i] })
+}
+
+func (packet) Supply(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
+	states, err := listSupply(ctx, env.Redis, items, sharesKey)
+	if err != nil {
+		return nil, err
+	}
+	refunds, err := sumLists(ctx, env.Redis, items, refundKey)
+	for i := range refunds {
+		states[i].Refunded = &refunds[i]
+	}
+	return states, err
+}
+
+func (p packet) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
+	states, err := p.records().readBack(ctx, env, p, items)
+	if err != nil {
+		return nil, err
+	}
+	left, err := sumLists(ctx, env.Redis, items, sharesKey)
+	for i := range left {
+		states[i].RemainingCents = &left[i].Cents
+	}
+	return states, err
+}
+
+func (p packet) Page(ctx context.Context, env bench.Env, item *bench.Item, cursor uint64, count int64) ([]Holding, uint64, error) {
+	return p.records().readPage(ctx, env, item, cursor, count)
+}
+
+func (p packet) records() records {
+	if p.journal {
+		return records{paidKey, journalPage}
+	}
+	return records{paidKey, hashPage}
+}
+
+// sumLists adds up a list of shares for each item. Go does the sum because
+// Lua's numbers are not exact past 2^53.
+func sumLists(ctx context.Context, client redis.Cmdable, items []*bench.Item, suffix string) ([]bench.Refund, error) {
+	sums := make([]bench.Refund, len(items))
+	return sums, scan(ctx, client, items, suffix, listPage, func(index int, shares []string) error {
+		return addShares(&sums[index], shares)
+	})
+}
+
+func addShares(sum *bench.Refund, shares []string) error {
+	for _, share := range shares {
+		cents, err := strconv.ParseInt(share, 10, 64)
+		if err != nil {
+			return err
+		}
+		sum.Shares++
+		sum.Cents += cents
+	}
+	return nil
+}
+
+// Teardown leaves the locks of user-lock, which expire by themselves.
+func (packet) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	return unlink(ctx, env.Redis, items, stateKey, sharesKey, paidKey, refundKey, loadingKey, lockKey)
+}
+
+// noShare says why a packet had no share to give, from its state.
+func noShare(state *redis.StringCmd) (bench.Answer, error) {
+	switch value, err := state.Result(); {
+	case isNil(err):
+		return told(bench.Refused)
+	case err != nil:
+		return failed(err)
+	case value == stateOpen:
+		return told(bench.SoldOut)
+	}
+	return told(bench.Expired)
+}
+
+// popped turns the reply to a pop into an answer.
+func popped(ctx context.Context, client redis.Cmdable, item *bench.Item, share *redis.StringCmd) (bench.Answer, error) {
+	cents, err := share.Int64()
+	if isNil(err) {
+		return noShare(client.Get(ctx, item.Key+stateKey))
+	} else if err != nil {
+		return failed(err)
+	}
+	return bench.Answer{Outcome: bench.Won, Amount: cents}, nil
+}
+
+// pushRecord adds a win to a packet's journal.
+func pushRecord(ctx context.Context, client redis.Cmdable, attempt bench.Attempt, cents int64) *redis.IntCmd {
+	return client.RPush(ctx, attempt.Item.Key+paidKey, strconv.FormatInt(cents, 10)+":"+attempt.User)
+}
+
+func (packet) look(ctx context.Context, client redis.Cmdable, attempt bench.Attempt) (bench.Answer, error) {
+	var paid *redis.BoolCmd
+	var share, state *redis.StringCmd
+	err := read(ctx, client, func(pipe redis.Pipeliner) {
+		share = pipe.LIndex(ctx, attempt.Item.Key+sharesKey, 0)
+		paid = pipe.HExists(ctx, attempt.Item.Key+paidKey, attempt.User)
+		state = pipe.Get(ctx, attempt.Item.Key+stateKey)
+	})
+	switch {
+	case err != nil:
+		return failed(err)
+	case paid.Val():
+		return told(bench.Duplicate)
+	case isNil(share.Err()):
+		return noShare(state)
+	}
+	return popped(ctx, client, attempt.Item, share)
+}
+
+func (packet) take(ctx context.Context, pipe redis.Pipeliner, attempt bench.Attempt, promised bench.Answer) {
+	pipe.LPop(ctx, attempt.Item.Key+sharesKey)
+	pipe.HSet(ctx, attempt.Item.Key+paidKey, attempt.User, promised.Amount)
+}
+
+func (packet) supplyKey(item *bench.Item) string { return item.Key + sharesKey }
+
+func (packet) scripts() (single, batch bench.Script) { return packetScript, packetBatchScript }
+
+func (packet) call(ctx context.Context, attempt bench.Attempt) *redis.Cmd {
+	key := attempt.Item.Key
+	return packetScript.Command(ctx, 3, key+sharesKey, key+paidKey, key+stateKey, attempt.User)
+}
+
+func (packet) callBatch(ctx context.Context, attempts []bench.Attempt) *redis.Cmd {
+	key := attempts[0].Item.Key
+	return packetBatchScript.Command(ctx, 3, withUsers(attempts, key+sharesKey, key+paidKey, key+stateKey)...)
+}

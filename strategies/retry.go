@@ -1,0 +1,37 @@
+package strategies
+
+import (
+	"context"
+	"hash/crc32"
+	"math/rand/v2"
+	"time"
+
+	"example.com/grabbench/bench"
+)
+
+const (
+	firstBackoff = 2 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+	// patience is generous because giving up while stock remains is a failure.
+	patience = 5 * time.Minute
+)
+
+// retry calls try until it does not give up, waiting between tries for a random
+// part of a backoff that doubles. The randomness derives from seed.
+func retry(ctx context.Context, seed string, try func() (bench.Answer, error)) (bench.Answer, error) {
+	jitter := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(seed))), 0))
+	deadline, backoff := time.Now().Add(patience), firstBackoff
+	for retries := int32(0); ; retries++ {
+		answer, err := try()
+		answer.Retries = retries
+		if answer.Outcome != bench.GaveUp || time.Now().After(deadline) {
+			return answer, err
+		}
+		select {
+		case <-time.After(time.Duration(jitter.Int64N(int64(backoff)))):
+			backoff = min(2*backoff, maxBackoff)
+		case <-ctx.Done():
+			return answer, nil
+		}
+	}
+}

@@ -1,0 +1,109 @@
+// Package strategies holds the built-in strategies, one to a file. Those whose
+// idea is the same for stock and packets are written once, against [goods].
+package strategies
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/grabbench/bench"
+)
+
+// All returns the built-in strategies for a kind of sale.
+func All(kind bench.Kind) []BuiltIn {
+	if kind == bench.Packet {
+		journalled := packet{journal: true}
+		return append(shared(packet{}),
+			BuiltIn{"naive", "HEXISTS, LPOP, HSET as three commands", packet{}, naivePacket},
+			BuiltIn{"pop-only", "RPOP a share and push a record, with no repeat check", journalled, popOnly},
+			BuiltIn{"user-lock", "lock the user, pop a share, push a record, unlock", journalled, userLock},
+			BuiltIn{"watch-pop", "WATCH the shares, pop one, then record it in MULTI/EXEC", journalled, watchPop},
+			BuiltIn{"lua-read-refund", "lua, with a refund that reads first and writes later", packet{}, luaReadRefund},
+		)
+	}
+	return append(shared(stock{}),
+		BuiltIn{"naive", "check the winners, GET, DECR and record as four commands", stock{}, naiveStock},
+		BuiltIn{"decr-rollback", "DECR first, INCR back if that went below zero", stock{}, decrRollback},
+		BuiltIn{"token-list", "one list entry for each unit; popping one wins it", tokens{}, tokenList},
+		BuiltIn{"lua-gate", "lua behind a local sold-out flag", stock{}, luaGate},
+	)
+}
+
+func shared(g goods) []BuiltIn {
+	return []BuiltIn{
+		{"watch", "WATCH/MULTI/EXEC, one try", g, watch(g)},
+		{"watch-retry", "WATCH/MULTI/EXEC with jittered retries", g, watchRetry(g)},
+		{"setnx", "a lock on the item, with an owner token and a lease", g, setnx(g)},
+		{"lua", "one script call for each grab", g, lua(g)},
+		{"lua-batch", "one script call for all the grabs that are waiting", g, luaBatch(g)},
+	}
+}
+
+// Find returns the built-in strategy with that name.
+func Find(kind bench.Kind, name string) (BuiltIn, bool) {
+	for _, strategy := range All(kind) {
+		if strategy.Name == name {
+			return strategy, true
+		}
+	}
+	return BuiltIn{}, false
+}
+
+// A BuiltIn is a [bench.Strategy] that keeps to keys under each item's Key.
+// For packets it allows one share a user, and its grabber is a [bench.Refunder].
+type BuiltIn struct {
+	Name    string
+	Summary string
+	Store
+	open opener
+}
+
+type opener func(ctx context.Context, env bench.Env) (*grabber, error)
+
+// Fits reports why the strategy cannot run a sale of that many items, each like
+// item, if it cannot.
+func (b BuiltIn) Fits(item *bench.Item, items int) error {
+	if _, listed := b.Store.(tokens); listed && item.Stock > maxTokens/int64(items) {
+		return fmt.Errorf("%s keeps a list entry for each unit, and takes at most %d units in all", b.Name, maxTokens)
+	}
+	if item.Money > 0 && item.Limit != 1 {
+		return fmt.Errorf("%s gives each user one share of a packet, so the limit must be 1", b.Name)
+	}
+	return nil
+}
+
+// Open implements [bench.Strategy].
+func (b BuiltIn) Open(ctx context.Context, env bench.Env) (bench.Grabber, error) {
+	g, err := b.open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	if g.refund == nil {
+		g.refund = func(ctx context.Context, item *bench.Item) (bench.Refund, error) {
+			return refundAtomically(ctx, env.Redis, item)
+		}
+	}
+	return g, nil
+}
+
+// A grabber needs only grab. Without refund it refunds atomically.
+type grabber struct {
+	grab   func(context.Context, bench.Attempt) (bench.Answer, error)
+	refund func(context.Context, *bench.Item) (bench.Refund, error)
+	close  func()
+}
+
+func (g *grabber) Grab(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
+	return g.grab(ctx, attempt)
+}
+
+func (g *grabber) Refund(ctx context.Context, item *bench.Item) (bench.Refund, error) {
+	return g.refund(ctx, item)
+}
+
+func (g *grabber) Close() error {
+	if g.close != nil {
+		g.close()
+	}
+	return nil
+}

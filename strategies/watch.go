@@ -1,0 +1,43 @@
+package strategies
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/grabbench/bench"
+)
+
+// watch never hands out too much, but of all the grabs that watch at once only
+// one commits. The rest are turned away while stock remains.
+func watch(g goods) opener {
+	return func(_ context.Context, env bench.Env) (*grabber, error) {
+		return &grabber{grab: func(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
+			return watchOnce(ctx, env.Redis, g, attempt)
+		}}, nil
+	}
+}
+
+func watchOnce(ctx context.Context, client redis.UniversalClient, g goods, attempt bench.Attempt) (answer bench.Answer, err error) {
+	err = client.Watch(ctx, func(tx *redis.Tx) (err error) {
+		answer, err = lookAndTake(ctx, tx, g, attempt)
+		return err
+	}, g.supplyKey(attempt.Item))
+	if errors.Is(err, redis.TxFailedErr) {
+		return told(bench.GaveUp)
+	}
+	return answer, err
+}
+
+// lookAndTake is safe only under a WATCH or a lock.
+func lookAndTake(ctx context.Context, conn *redis.Tx, g goods, attempt bench.Attempt) (bench.Answer, error) {
+	answer, err := g.look(ctx, conn, attempt)
+	if answer.Outcome != bench.Won {
+		return answer, err
+	}
+	if err := transact(ctx, conn, func(pipe redis.Pipeliner) { g.take(ctx, pipe, attempt, answer) }); err != nil {
+		return failed(err)
+	}
+	return answer, nil
+}

@@ -1,0 +1,18 @@
+package strategies
+
+import (
+	"context"
+
+	"example.com/grabbench/bench"
+)
+
+// watchRetry is watch, tried again until it gets a real answer.
+func watchRetry(g goods) opener {
+	return func(_ context.Context, env bench.Env) (*grabber, error) {
+		return &grabber{grab: func(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
+			return retry(ctx, attempt.Request, func() (bench.Answer, error) {
+				return watchOnce(ctx, env.Redis, g, attempt)
+			})
+		}}, nil
+	}
+}
