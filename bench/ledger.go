@@ -28,10 +28,10 @@ type Ledger struct {
 // An Entry is what happened to one attempt. It is kept small because a ledger
 // may hold tens of millions.
 type Entry struct {
-	// BeganMillis is the time from the opening of the gate.
-	BeganMillis uint32
-	// LatencyNanos is a float to cover nanoseconds and minutes alike.
-	LatencyNanos float32
+	// BeganNanos runs from the opening of the gate. The times are floats, good
+	// to seven digits, to cover microseconds and hours alike.
+	BeganNanos, LatencyNanos float32
+
 	Retries      uint16
 	Outcome      Outcome
 	Marks        Marks
@@ -82,6 +82,14 @@ func (l *Ledger) Record(index int, answer Answer, err error) *Entry {
 		l.countError(err)
 	}
 	return entry
+}
+
+// Count returns the number of attempts with each outcome.
+func (l *Ledger) Count() (counts [Unknown + 1]int64) {
+	for i := range l.Entries {
+		counts[l.Entries[i].Outcome]++
+	}
+	return counts
 }
 
 func (l *Ledger) countError(err error) {

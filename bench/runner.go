@@ -86,7 +86,7 @@ func (r *Runner) work(ctx context.Context, goroutines int) {
 		ended := time.Since(r.opened)
 
 		entry := r.Ledger.Record(index, answer, err)
-		entry.BeganMillis, entry.LatencyNanos = uint32(began.Milliseconds()), float32(ended-began)
+		entry.BeganNanos, entry.LatencyNanos = float32(began), float32(ended-began)
 		if late {
 			entry.Marks |= AfterRefund
 		}

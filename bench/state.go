@@ -1,6 +1,10 @@
 package bench
 
-import "strconv"
+import (
+	"cmp"
+	"slices"
+	"strconv"
+)
 
 // State is what a store holds for one item after the last grab. Leave out what
 // the store does not keep: the checks that need it are reported as not checked.
@@ -60,4 +64,19 @@ func (r *Records) Add(user string, amount int64) {
 	} else {
 		r.Strangers = append(r.Strangers, Stranger{user, amount})
 	}
+}
+
+// Any reports whether the records name a winner.
+func (r *Records) Any() bool {
+	return len(r.Strangers) > 0 || slices.ContainsFunc(r.Entries, func(e Record) bool { return e.Amount != 0 || !r.HasAmounts })
+}
+
+// Sort puts the entries in order, so that two readings can be compared. It does
+// nothing to nil.
+func (r *Records) Sort() {
+	if r == nil {
+		return
+	}
+	slices.SortFunc(r.Entries, func(a, b Record) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Amount, b.Amount)) })
+	slices.SortFunc(r.Strangers, func(a, b Stranger) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Amount, b.Amount)) })
 }

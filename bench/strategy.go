@@ -34,18 +34,16 @@ type Entrant struct {
 	Strategy Strategy
 	// NoRedis marks a strategy that only calls a URL.
 	NoRedis bool
-	// OwnKeys marks one that does not keep to keys under [Item.Key].
+	// OwnKeys marks one that does not keep to keys under [Item.Key]. A Redis
+	// that was started for the run is emptied before each of its sales.
 	OwnKeys bool
 	// Stale marks one whose sale may not start as the scenario says, because
 	// its set-up does not control all of its state.
 	Stale bool
-	// OneSale, if not empty, says why only one sale can be played, which rules
-	// out the tiny sale and repeated rounds.
-	OneSale string
+	// NoTinySale, if not empty, says why the tiny sale is skipped.
+	NoTinySale string
 	// Settle is how long the state must stay the same before it is final.
 	Settle time.Duration
-	// Secrets must appear in no output.
-	Secrets []string
 }
 
 // A Grabber makes attempts. Many goroutines call Grab at once.
@@ -83,7 +81,7 @@ type Env struct {
 	// Connections is the most connections a grabber should hold to its target.
 	Connections int
 	// Trace is set during the tiny sale, whose transcript takes each line it
-	// is given. Commands sent through Redis are traced already.
+	// is given. Redis commands are traced already, unless the entrant has OwnKeys.
 	Trace func(line string)
 }
 

@@ -55,6 +55,10 @@ func Judge(ledger *bench.Ledger, states []bench.State, unread error) Report {
 		}
 		report.Checks[name] = check
 	}
+	for i := range a.items {
+		report.UnitsWon += a.items[i].low
+		report.CentsWon = addCents(report.CentsWon, a.items[i].cents)
+	}
 	report.decide()
 	return report
 }

@@ -16,10 +16,7 @@ func (a *auditor) doubts(unread error) []string {
 	if unread != nil {
 		doubts = append(doubts, "the final state could not be read: "+unread.Error())
 	}
-	var counts [bench.Unknown + 1]int
-	for i := range a.ledger.Entries {
-		counts[a.ledger.Entries[i].Outcome]++
-	}
+	counts := a.ledger.Count()
 	for outcome, count := range counts {
 		if outcome := bench.Outcome(outcome); count > 0 && (outcome == 0 || outcome.IsTrouble()) {
 			doubts = append(doubts, fmt.Sprintf("%d of %d attempts ended as %s", count, len(a.ledger.Entries), outcome))

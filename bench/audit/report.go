@@ -49,6 +49,10 @@ type Report struct {
 	// Doubts are the grounds for an inconclusive verdict. They can stand beside
 	// a failure.
 	Doubts []string `json:"doubts,omitempty"`
+	// UnitsWon is the least number of units or shares that callers were told of.
+	UnitsWon int64 `json:"units_won"`
+	// CentsWon is the same in money.
+	CentsWon int64 `json:"cents_won,omitempty"`
 }
 
 // A Check is one question put to the evidence.

@@ -1,0 +1,94 @@
+package round
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/grabbench/bench"
+)
+
+const (
+	watchEvery = 200 * time.Millisecond
+	// pingPatience is past the five seconds after which Redis answers BUSY.
+	pingPatience = 8 * time.Second
+	// answerPatience is how long a load may go on while no attempt is answered.
+	answerPatience = 10 * time.Second
+)
+
+// every calls check until it returns an error, which then ends the returned
+// context, or until stop is called.
+func every(ctx context.Context, check func(context.Context) error) (watched context.Context, stop func()) {
+	watched, cancel := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for ticks := time.Tick(watchEvery); ; {
+			select {
+			case <-watched.Done():
+				return
+			case <-ticks:
+				if err := check(watched); err != nil {
+					cancel(err)
+				}
+			}
+		}
+	})
+	return watched, func() { cancel(nil); watcher.Wait() }
+}
+
+// watch returns a context that ends if Redis dies, freezes or is stuck in a
+// script. Without it, every attempt would have to find that out for itself.
+func (p *Player) watch(ctx context.Context) (watched context.Context, stop func()) {
+	if p.Entrant.NoRedis {
+		return ctx, func() {}
+	}
+	options := p.Redis.Options()
+	options.PoolSize, options.ReadTimeout = 1, pingPatience
+	client := redis.NewClient(options)
+	watched, unwatch := every(ctx, func(ctx context.Context) error {
+		defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+		err := client.Ping(ctx).Err()
+		if err == nil || ctx.Err() != nil {
+			return nil
+		}
+		if !redis.HasErrorPrefix(err, "BUSY") {
+			return fmt.Errorf("%w: %w", ErrRedisLost, err)
+		}
+		const stuck = "a script has been running for seconds and may loop forever"
+		// Only a script that has not written can be stopped.
+		if p.Entrant.OwnKeys && (client.ScriptKill(ctx).Err() == nil || client.Do(ctx, "function", "kill").Err() == nil) {
+			return errors.New(stuck + "; it was stopped")
+		}
+		return fmt.Errorf("%w: %s", ErrRedisLost, stuck)
+	})
+	return watched, func() {
+		unwatch()
+		_ = client.Close()
+		if cause := context.Cause(watched); errors.Is(cause, ErrRedisLost) && p.Lost != nil {
+			p.Lost(cause)
+		}
+	}
+}
+
+// ErrRedisLost begins the reason given when Redis stops answering.
+var ErrRedisLost = errors.New("lost Redis")
+
+// watchAnswers returns a context that ends when attempts keep going unanswered
+// and none is answered, as when a service hangs.
+func watchAnswers(ctx context.Context, runner *bench.Runner) (watched context.Context, stop func()) {
+	var answeredThen, unansweredThen int64
+	then := time.Now()
+	return every(ctx, func(context.Context) error {
+		finished, unanswered := runner.Progress()
+		if finished-unanswered > answeredThen {
+			answeredThen, unansweredThen, then = finished-unanswered, unanswered, time.Now()
+		} else if unanswered > unansweredThen && time.Since(then) > answerPatience {
+			return fmt.Errorf("no attempt was answered for %v", answerPatience)
+		}
+		return nil
+	})
+}

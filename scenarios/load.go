@@ -1,0 +1,114 @@
+package scenarios
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFileSize is the limit on a scenario file or a script, in bytes.
+const MaxFileSize = 1 << 20
+
+// BuiltIns names the built-in scenarios, the default first.
+var BuiltIns = []string{
+	"flash-sale", "double-click", "last-item", "hot-items", "bulk-order",
+	"red-packet", "group-chat", "packet-expiry",
+}
+
+//go:embed builtin
+var builtInFiles embed.FS
+
+// Load reads the built-in scenario with that name, or else the file at that
+// path. The result is still to be validated.
+func Load(nameOrPath string) (*Scenario, error) {
+	if slices.Contains(BuiltIns, nameOrPath) {
+		text, err := builtInFiles.ReadFile("builtin/" + nameOrPath + ".yaml")
+		if err != nil {
+			return nil, err
+		}
+		return Parse(nameOrPath, text)
+	}
+	text, err := ReadText(nameOrPath, MaxFileSize)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, `./\`) {
+		return nil, fmt.Errorf("there is no scenario or file %q%s", nameOrPath, Suggest(nameOrPath, BuiltIns))
+	} else if err != nil {
+		return nil, err
+	}
+	return Parse(nameOrPath, text)
+}
+
+// ReadText returns a file as UTF-8, without its byte order mark.
+func ReadText(path string, maxSize int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	limited := &io.LimitedReader{R: file, N: maxSize + 1}
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	if err == nil && limited.N == 0 {
+		err = fmt.Errorf("%s is past the size limit of %d MiB", path, maxSize>>20)
+	}
+	return text, err
+}
+
+// Parse reads the text of the scenario file at path.
+func Parse(path string, text []byte) (*Scenario, error) {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s:1: the file is empty", path)
+	} else if err != nil {
+		return nil, syntaxError(path, text, err)
+	}
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
+		return nil, fmt.Errorf("%s:%d: a file holds one scenario, but more follows a ---", path, max(second.Line, 1))
+	}
+
+	scenario := Default()
+	root, err := (&shaper{file: path}).shape(document.Content[0], reflect.TypeFor[Scenario](), "the file")
+	if err != nil {
+		return nil, err
+	}
+	if err := root.Decode(scenario); err != nil {
+		return nil, syntaxError(path, nil, err)
+	}
+	scenario.Dir, scenario.Place = filepath.Dir(path), Place{path, root, root.Line}
+	scenario.Name = cmp.Or(scenario.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	return scenario, nil
+}
+
+var (
+	yamlComplaint = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
+	bareVariable  = regexp.MustCompile(`[\[{,] *[^\s"',]*\$\{`)
+)
+
+func syntaxError(path string, text []byte, err error) error {
+	parts := yamlComplaint.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	hint := ""
+	if strings.Contains(parts[2], "UTF-8") {
+		hint = "; save the file as UTF-8"
+	} else if strings.Contains(parts[2], "expected ','") && bareVariable.Match(text) {
+		hint = `; inside [ ] or { } a variable needs quotes, as in "${user}"`
+	} else if strings.Contains(parts[2], "cannot start any token") && bytes.Contains(text, []byte("\t")) {
+		hint = "; indent with spaces, not tabs"
+	}
+	return fmt.Errorf("%s: %s%s", strings.TrimSuffix(path+":"+parts[1], ":"), parts[2], hint)
+}

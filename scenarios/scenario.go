@@ -1,0 +1,46 @@
+// Package scenarios reads scenario files: what is on sale, the crowd that comes
+// for it, and the strategies to judge. The built-in scenarios are such files.
+package scenarios
+
+import (
+	"time"
+
+	"example.com/grabbench/bench/audit"
+)
+
+// A Scenario is one scenario file.
+type Scenario struct {
+	// Name is shown in reports. The default is the file's name.
+	Name string `yaml:"name"`
+	// Description says in a line what the scenario is for.
+	Description string `yaml:"description"`
+
+	Workload `yaml:",inline"`
+
+	// Repeat is the number of rounds that each strategy plays. The default is 1.
+	Repeat int `yaml:"repeat" jsonschema:"minimum=1"`
+	// FailOn names the checks whose failure gives exit status 1, or is all (the
+	// default) or none.
+	FailOn []audit.Name `yaml:"fail_on" jsonschema:"oneof_type=string;array"`
+	// MaxP99 fails a run whose 99th percentile of latency is above it.
+	MaxP99 time.Duration `yaml:"max_p99"`
+	// Strategies are names of built-ins, or definitions. The default is every
+	// built-in for the kind of sale.
+	Strategies []Strategy `yaml:"strategies"`
+
+	// Dir is the folder that the file's paths are relative to.
+	Dir string `yaml:"-"`
+	// Place is the whole file, from which errors find their line.
+	Place Place `yaml:"-"`
+}
+
+// The words that FailOn takes besides the names of checks.
+const (
+	AllChecks audit.Name = "all"
+	NoChecks  audit.Name = "none"
+)
+
+// Default returns a scenario with the defaults that a file starts from.
+func Default() *Scenario {
+	return &Scenario{Workload: defaultWorkload(), Repeat: 1, FailOn: []audit.Name{AllChecks}}
+}
