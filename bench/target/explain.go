@@ -1,12 +1,15 @@
 package target
 
 import (
+	"bufio"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -17,7 +20,7 @@ type unfit string
 func (u unfit) Error() string { return string(u) }
 
 const (
-	errNotRedis unfit = "what answered is not a Redis; check the host and port"
+	errNotRedis unfit = "what answered is not a Redis; check the host and port, and use rediss:// if the port is for TLS"
 	errCluster  unfit = "it is in cluster mode; give the URL of a standalone server"
 	errSentinel unfit = "it is a Sentinel; give the URL of the primary that it watches"
 	errReplica  unfit = "it is a read-only replica; give the URL of its primary"
@@ -40,7 +43,7 @@ var refusals = []struct{ prefix, advice string }{
 }
 
 // explain words a probe's error as cause and cure.
-func (t *Target) explain(err error) string {
+func (t *Target) explain(ctx context.Context, err error) string {
 	var (
 		known       unfit
 		reply       redis.Error
@@ -61,11 +64,27 @@ func (t *Target) explain(err error) string {
 		return fmt.Sprintf("no answer over TLS (%s); use redis:// if the port is not for TLS, and check that the server asks for no client certificate", t.quote(err.Error()))
 	case errors.As(err, &network) && network.Timeout():
 		return "it did not answer in time; check that the port is a Redis's and that the server is not stalled"
-	case operation != nil, errors.Is(err, io.EOF):
+	case errors.As(err, &network), errors.Is(err, io.EOF):
+		if reply, refused := strings.CutPrefix(t.greeting(ctx), "-"); refused {
+			return t.explainReply(strings.TrimSpace(reply))
+		}
 		return "it closed the connection; use rediss:// if the port is for TLS, and check that it is a Redis's"
 	default:
 		return string(errNotRedis)
 	}
+}
+
+// greeting is what the server says unasked. A full or protected Redis gives its
+// reason and hangs up, and go-redis drops that reason during its handshake.
+func (t *Target) greeting(ctx context.Context) string {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.endpoint.Addr)
+	if err != nil {
+		return ""
+	}
+	defer conn.Close() //nolint:errcheck // only read
+	_ = conn.SetReadDeadline(time.Now().Add(500 * time.Millisecond))
+	line, _ := bufio.NewReader(conn).ReadSlice('\n')
+	return string(line)
 }
 
 func (t *Target) explainReply(reply string) string {

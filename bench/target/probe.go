@@ -18,10 +18,15 @@ func (t *Target) probe(ctx context.Context, ask func(context.Context, *redis.Cli
 	options.ContextTimeoutEnabled = true
 	client := redis.NewClient(options)
 
-	limited, cancel := context.WithTimeout(ctx, probeTimeout)
+	// The caller's deadline is kept off the socket, where it would look like a
+	// silent server.
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 	defer cancel()
 	// Cancelling a context does not interrupt a read; closing the client does.
-	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+	defer context.AfterFunc(ctx, func() {
+		cancel()
+		_ = client.Close()
+	})()
 	err := ask(limited, client)
 	_ = client.Close()
 
@@ -31,7 +36,7 @@ func (t *Target) probe(ctx context.Context, ask func(context.Context, *redis.Cli
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	default:
-		return fmt.Errorf("cannot use Redis at %s: %s", t.Server.Address, t.explain(err))
+		return fmt.Errorf("cannot use Redis at %s: %s", t.Server.Address, t.explain(limited, err))
 	}
 }
 

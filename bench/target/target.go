@@ -47,8 +47,8 @@ type Target struct {
 
 const dialTimeout = 2 * time.Second
 
-// Connect checks someone else's Redis. It fails within three seconds, with an
-// error that gives the cause and the cure but no credentials.
+// Connect checks someone else's Redis. It fails within about three seconds, with
+// an error that gives the cause and the cure but no credentials.
 func Connect(ctx context.Context, url string) (*Target, error) {
 	endpoint, err := ParseURL(url)
 	if err != nil {

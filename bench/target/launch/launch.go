@@ -1,0 +1,120 @@
+// Package launch turns the --redis and --image flags into a running target. It
+// is apart from package target, whose users need neither Docker nor miniredis.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/docker"
+)
+
+// Auto is the Where that takes the first of container, process and embedded
+// that works.
+const Auto = "auto"
+
+// Options say which Redis to use.
+type Options struct {
+	Where string       // auto, container, process, embedded or a URL; empty means auto
+	Image string       // for a container; empty means the local image, or else the official one
+	Note  func(string) // is told, a line each, of a pull and of what auto passed over; may be nil
+}
+
+// Validate checks a Where without starting anything. Its error does not repeat
+// the value, which may hold a password.
+func Validate(where string) error {
+	switch target.Via(where) {
+	case "", Auto, target.Container, target.Process, target.Embedded:
+		return nil
+	}
+	if !strings.Contains(where, "://") {
+		return errors.New("want auto, container, process, embedded, or a URL such as redis://HOST:PORT")
+	}
+	_, err := target.ParseURL(where)
+	return err
+}
+
+// Validate checks Where and Image, and that they go together.
+func (o Options) Validate() error {
+	if err := Validate(o.Where); err != nil {
+		return fmt.Errorf("--redis: %w", err)
+	}
+	if err := docker.ValidateImage(o.Image); err != nil {
+		return fmt.Errorf("--image: %w", err)
+	}
+	if o.Image != "" && !o.auto() && target.Via(o.Where) != target.Container {
+		return errors.New("--image needs --redis container or auto")
+	}
+	return nil
+}
+
+func (o Options) auto() bool { return o.Where == "" || o.Where == Auto }
+
+// Start returns a target for the caller to close. ctx bounds only the start.
+// With an Image, auto means container: no other server can stand in for the
+// one that was named.
+func Start(ctx context.Context, o Options) (*target.Target, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	if o.Note == nil {
+		o.Note = func(string) {}
+	}
+	switch {
+	case o.Image != "":
+		return o.start(ctx, target.Container)
+	case o.auto():
+		return firstThatWorks(ctx, o.start, o.Note)
+	default:
+		return o.start(ctx, target.Via(o.Where))
+	}
+}
+
+func (o Options) start(ctx context.Context, via target.Via) (*target.Target, error) {
+	switch via {
+	case target.Container:
+		return docker.Start(ctx, o.Image, o.Note)
+	case target.Process:
+		return target.StartProcess(ctx)
+	case target.Embedded:
+		return startEmbedded(ctx)
+	default:
+		return target.Connect(ctx, o.Where)
+	}
+}
+
+func firstThatWorks(ctx context.Context, start func(context.Context, target.Via) (*target.Target, error), note func(string)) (*target.Target, error) {
+	for _, via := range []target.Via{target.Container, target.Process} {
+		started, err := start(ctx, via)
+		if err == nil || ctx.Err() != nil {
+			return started, err
+		}
+		note(fmt.Sprintf("not using a %s: %s", via, strings.ReplaceAll(err.Error(), "\n", "; ")))
+	}
+	return start(ctx, target.Embedded)
+}
+
+func startEmbedded(ctx context.Context) (*target.Target, error) {
+	server, err := miniredis.Run() // on a free port of 127.0.0.1
+	if err != nil {
+		return nil, fmt.Errorf("start miniredis: %w", err)
+	}
+	return target.Adopt(ctx, server.Addr(), target.Embedded, func() error {
+		closed := make(chan struct{})
+		go func() {
+			server.Close()
+			close(closed)
+		}()
+		select {
+		case <-closed:
+		case <-time.After(time.Second): // it is stuck in a script, and ends with this process
+		}
+		return nil
+	})
+}

@@ -1,0 +1,62 @@
+package target_test
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/bench/target/targettest"
+)
+
+// writeCertificate saves httptest's self-signed certificate for 127.0.0.1.
+func writeCertificate(t *testing.T) (certFile, keyFile string) {
+	t.Helper()
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	save := func(kind string, der []byte) string {
+		file := filepath.Join(t.TempDir(), "file.pem")
+		if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return file
+	}
+	return save("CERTIFICATE", server.Certificate().Raw), save("PRIVATE KEY", key)
+}
+
+func TestTLS(t *testing.T) {
+	// Go reads SSL_CERT_FILE once, so the trusting client is a second process.
+	if url := os.Getenv("TRUSTED_REDIS"); url != "" {
+		if _, err := target.Connect(t.Context(), url); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	certFile, keyFile := writeCertificate(t)
+	port := freePort(t)
+	addr := "127.0.0.1:" + port
+	targettest.StartWith(t, "--tls-port", port, "--tls-cert-file", certFile, "--tls-key-file", keyFile,
+		"--tls-auth-clients", "no", "--requirepass", password)
+	url := "rediss://:" + password + "@" + addr
+
+	_, err := target.Connect(t.Context(), url)
+	wantError(t, err, "not trusted", "SSL_CERT_FILE")
+	_, err = target.Connect(t.Context(), "redis://"+addr)
+	wantError(t, err, "rediss://")
+	if _, err := target.Connect(t.Context(), url+"?skip_verify=true"); err != nil {
+		t.Error(err)
+	}
+	trusting := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTLS$")
+	trusting.Env = append(os.Environ(), "TRUSTED_REDIS="+url, "SSL_CERT_FILE="+certFile)
+	if output, err := trusting.CombinedOutput(); err != nil {
+		t.Errorf("with SSL_CERT_FILE: %v\n%s", err, output)
+	}
+}
