@@ -32,9 +32,9 @@ type Entry struct {
 	// to seven digits, to cover microseconds and hours alike.
 	BeganNanos, LatencyNanos float32
 
-	Retries      uint16
-	Outcome      Outcome
-	Marks        Marks
+	Retries uint16
+	Outcome Outcome
+	Marks   Marks
 }
 
 // Marks are the yes-or-no facts about an attempt.

@@ -15,6 +15,8 @@ type State struct {
 	RemainingCents *int64
 	// Records is who the store says won.
 	Records *Records
+	// OtherRecords is a second account of the same, which must also agree.
+	OtherRecords *Records
 	// Refunded is what the store says went back to a packet's sender.
 	Refunded *Refund
 }
@@ -66,9 +68,9 @@ func (r *Records) Add(user string, amount int64) {
 	}
 }
 
-// Any reports whether the records name a winner.
+// Any reports whether the records name a winner. nil names none.
 func (r *Records) Any() bool {
-	return len(r.Strangers) > 0 || slices.ContainsFunc(r.Entries, func(e Record) bool { return e.Amount != 0 || !r.HasAmounts })
+	return r != nil && (len(r.Strangers) > 0 || slices.ContainsFunc(r.Entries, func(e Record) bool { return e.Amount != 0 || !r.HasAmounts }))
 }
 
 // Sort puts the entries in order, so that two readings can be compared. It does

@@ -14,6 +14,12 @@ type Strategy struct {
 	// UsersFile is a CSV file with a header, whose row n belongs to user n. Each
 	// column gives a variable, as in ${user.token}.
 	UsersFile string `yaml:"users_file"`
+	// UsersID is the column by which the read-backs name a user, if not by number.
+	UsersID string `yaml:"users_id"`
+	// UsersSeparator is the character between its columns. The default is a comma.
+	UsersSeparator string `yaml:"users_separator"`
+	// CAFile is a PEM file of the authorities to trust for HTTPS, in place of the system's.
+	CAFile string `yaml:"ca_file"`
 	// Setup opens the sale of one item.
 	Setup []SetupStep `yaml:"setup"`
 	// Grab is one attempt.
@@ -162,6 +168,8 @@ type Reading struct {
 // page if it uses ${page}, ${offset} or ${cursor}.
 type Listing struct {
 	Reading `yaml:",inline"`
+	// Separator parts the entries of a reply that is plain text. The default is a line break.
+	Separator string `yaml:"separator"`
 	// Each takes apart entries that are objects or sentences.
 	Each *Each `yaml:"each"`
 	// Scale multiplies each amount: 100 turns 3.50 into 350 cents.

@@ -18,7 +18,7 @@ func All(kind bench.Kind) []BuiltIn {
 			BuiltIn{"pop-only", "RPOP a share and push a record, with no repeat check", journalled, popOnly},
 			BuiltIn{"user-lock", "lock the user, pop a share, push a record, unlock", journalled, userLock},
 			BuiltIn{"watch-pop", "WATCH the shares, pop one, then record it in MULTI/EXEC", journalled, watchPop},
-			BuiltIn{"lua-read-refund", "lua, with a refund that reads first and writes later", packet{}, luaReadRefund},
+			BuiltIn{ReadThenRefund, "lua, with a refund that reads first and writes later", packet{}, luaReadRefund},
 		)
 	}
 	return append(shared(stock{}),

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"example.com/grabbench/bench"
 )
@@ -27,6 +28,18 @@ type auditor struct {
 // Judge audits a sale. states has one entry for each of the ledger's items; if
 // they could not be read, it is nil and unread says why.
 func Judge(ledger *bench.Ledger, states []bench.State, unread error) Report {
+	report := judge(ledger, states, unread)
+	if slices.ContainsFunc(states, func(state bench.State) bool { return state.OtherRecords != nil }) {
+		states = slices.Clone(states)
+		for i := range states {
+			states[i].Records = states[i].OtherRecords
+		}
+		report.Include(Report{Checks: judge(ledger, states, unread).Checks}, "by the store's second record, ")
+	}
+	return report
+}
+
+func judge(ledger *bench.Ledger, states []bench.State, unread error) Report {
 	a := newAuditor(ledger, states)
 	a.eachUser(func(u *user) bool {
 		a.items[u.item].add(u)

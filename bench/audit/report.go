@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/grabbench/bench"
@@ -103,7 +104,7 @@ func (r Report) Failures() []Name {
 func (r *Report) Include(other Report, where string) {
 	for _, name := range other.Failures() {
 		if check := other.Checks[name]; r.Checks[name].Status != Failed {
-			check.Detail = where + check.Detail
+			check.Detail = where + cmp.Or(check.Detail, "as the examples show")
 			r.Checks[name] = check
 		}
 	}

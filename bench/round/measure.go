@@ -137,7 +137,9 @@ func speed(ledger *bench.Ledger, soldOut bool) *result.Speed {
 }
 
 func latency(histogram *hdrhistogram.Histogram) result.Latency {
-	at := func(percentile float64) float64 { return milliseconds(float64(histogram.ValueAtPercentile(percentile))) }
+	at := func(percentile float64) float64 {
+		return milliseconds(float64(histogram.ValueAtPercentile(percentile)))
+	}
 	return result.Latency{P50: at(50), P90: at(90), P99: at(99), P999: at(99.9), Max: milliseconds(float64(histogram.Max()))}
 }
 

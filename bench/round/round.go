@@ -113,7 +113,7 @@ func (p *Player) load(ctx context.Context) result.Run {
 		attempts := float64(run.Attempts)
 		run.Traffic = &result.Traffic{CommandsPerAttempt: float64(commands) / attempts, RoundTripsPerAttempt: float64(roundTrips) / attempts}
 	}
-	if ledger.CutShort == nil && (p.Entrant.NoRedis || p.Redis.Server.Via != target.Embedded) {
+	if ledger.CutShort == nil && (p.Entrant.NoRedis || p.Redis.Server.Name != target.Miniredis) {
 		run.Speed = speed(ledger, soldOut(&run, found.states))
 		run.AuditMs = milliseconds(float64(time.Since(began)))
 	}
@@ -133,6 +133,9 @@ func (p *Player) grabbing(ctx context.Context, workload scenarios.Workload, scri
 	}
 	return errors.Join(use(client, grabber), grabber.Close())
 }
+
+// ExtraConnections is how many a sale holds besides those of its crowd.
+const ExtraConnections = 3
 
 // Connections returns how many connections a workload's crowd can keep busy.
 func Connections(workload scenarios.Workload) int {

@@ -147,7 +147,7 @@ func (p *Player) checkFresh(ctx context.Context, env bench.Env, items []*bench.I
 	states, _ := p.Entrant.Strategy.ReadBack(ctx, env, items)
 	for i, state := range states {
 		const cure = "make setup or teardown reset it, or the scenario match it"
-		if records := state.Records; records != nil && records.Any() {
+		if state.Records.Any() || state.OtherRecords.Any() {
 			return fmt.Errorf("item %s already has winners after its set-up; %s", items[i].ID, cure)
 		}
 		if left := state.Remaining; left != nil && *left != items[i].Stock {
@@ -178,6 +178,7 @@ func (p *Player) readBack(ctx context.Context, env bench.Env, ledger *bench.Ledg
 		}
 		for _, state := range states {
 			state.Records.Sort()
+			state.OtherRecords.Sort()
 		}
 		if reflect.DeepEqual(states, before) {
 			return states, nil

@@ -12,17 +12,25 @@ import (
 // spareFiles is what the process needs besides its connections to Redis.
 const spareFiles = 32
 
+// CheckFileLimit says why this process could not open that many sockets.
+func CheckFileLimit(sockets int) error {
+	if files, limit := sockets+spareFiles, fileLimit(); files > limit {
+		return fmt.Errorf("%d connections need %d open files, but the limit is %d; raise it with `ulimit -n %d`, or lower --connections",
+			sockets, files, limit, files)
+	}
+	return nil
+}
+
 // CheckRoom says why that many more connections would not fit, under this
 // process's file limit or the server's maxclients. A server that does not
 // disclose its limit is taken to have room.
 func (t *Target) CheckRoom(ctx context.Context, connections int) error {
-	files := connections + spareFiles
+	sockets := connections
 	if t.Server.Via == Embedded {
-		files += connections // both ends are in this process
+		sockets += connections // both ends are in this process
 	}
-	if limit := fileLimit(); files > limit {
-		return fmt.Errorf("%d connections need %d open files, but the limit is %d; raise it with `ulimit -n %d`, or lower --connections",
-			connections, files, limit, files)
+	if err := CheckFileLimit(sockets); err != nil {
+		return err
 	}
 
 	var clients map[string]string

@@ -4,3 +4,4 @@ stock: 1000
 users: 10000
 clicks: 2
 concurrency: 10000
+connections: 200

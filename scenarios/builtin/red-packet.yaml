@@ -7,3 +7,4 @@ users: 10000
 clicks: 2
 later_clicks: 1
 concurrency: 10000
+connections: 200

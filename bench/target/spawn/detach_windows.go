@@ -1,11 +1,20 @@
 package spawn
 
 import (
+	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 )
 
-// detach keeps the console's Ctrl-C from the child.
 func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
+
+// Windows has no gentle way to end a console program, and finds a program's
+// children only while it lives.
+func terminateGroup(leader *os.Process) {
+	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run()
+}
+
+func killGroup(leader *os.Process) { _ = leader.Kill() }

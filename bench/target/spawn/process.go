@@ -7,9 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"runtime"
 	"strconv"
-	"time"
 )
 
 // ErrNotInstalled means that there is no server program to run.
@@ -19,9 +17,8 @@ var ErrNotInstalled = errors.New("no redis-server or valkey-server on PATH; inst
 type Process struct {
 	Addr string // host:port
 
-	dir    string
-	kill   context.CancelFunc
-	exited chan struct{}
+	dir   string
+	child *Child
 }
 
 // Start runs redis-server or valkey-server from PATH and waits until it is
@@ -47,33 +44,15 @@ func startOn(ctx context.Context, program string, port int, extra []string) (*Pr
 	if err != nil {
 		return nil, err
 	}
-	life, kill := context.WithCancel(context.WithoutCancel(ctx))
-	p := &Process{
-		Addr: net.JoinHostPort(Loopback, strconv.Itoa(port)),
-		dir:  dir, kill: kill, exited: make(chan struct{}),
-	}
 	log := NewLog()
-	cmd := exec.CommandContext(life, program, append(Args(Loopback, port), extra...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, log, log, time.Second
-	detach(cmd)
-
-	started := make(chan error, 1)
-	go func() {
-		defer close(p.exited)
-		// Linux sends the parent-death signal when the thread that forked
-		// ends, so that thread is kept for as long as the child lives.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			_ = cmd.Wait() // being killed is its normal end
-		}
-	}()
-	if err = <-started; err == nil {
-		err = log.Wait(ctx, p.exited)
-	}
+	cmd := exec.Command(program, append(Args(Loopback, port), extra...)...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	child, err := StartChild(cmd)
 	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	p := &Process{Addr: net.JoinHostPort(Loopback, strconv.Itoa(port)), dir: dir, child: child}
+	if err := log.Wait(ctx, child.Exited()); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
@@ -82,7 +61,6 @@ func startOn(ctx context.Context, program string, port int, extra []string) (*Pr
 // Stop kills the server, which has nothing to save and may be stuck in a
 // script, and removes its folder. It may be called more than once.
 func (p *Process) Stop() error {
-	p.kill()
-	<-p.exited
+	p.child.Stop(0)
 	return os.RemoveAll(p.dir)
 }

@@ -40,7 +40,7 @@ func Args(bind string, port int) []string {
 func OnFreePort[T any](start func(port int) (T, error)) (started T, err error) {
 	for range portTries {
 		var port int
-		if port, err = freePort(); err != nil {
+		if port, err = FreePort(); err != nil {
 			break
 		}
 		if started, err = start(port); !errors.Is(err, errPortTaken) {
@@ -50,7 +50,8 @@ func OnFreePort[T any](start func(port int) (T, error)) (started T, err error) {
 	return started, err
 }
 
-func freePort() (int, error) {
+// FreePort returns a loopback port that nothing listens on just now.
+func FreePort() (int, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(Loopback)})
 	if err != nil {
 		return 0, fmt.Errorf("find a free port: %w", err)

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/scenarios"
+	"example.com/grabbench/strategies"
+)
+
+func listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "Show the built-in scenarios and strategies",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			w := tabwriter.NewWriter(cmd.OutOrStdout(), 20, 0, 2, ' ', 0)
+			_, _ = fmt.Fprintln(w, "Scenarios:")
+			for _, name := range scenarios.BuiltIns {
+				scenario, err := scenarios.Load(name)
+				if err != nil {
+					return err
+				}
+				_, _ = fmt.Fprintf(w, "  %s\t%s\n", name, scenario.Description)
+			}
+			for _, kind := range []bench.Kind{bench.Stock, bench.Packet} {
+				_, _ = fmt.Fprintf(w, "\nStrategies for kind %s:\n", kind)
+				for _, strategy := range strategies.All(kind) {
+					_, _ = fmt.Fprintf(w, "  %s\t%s\n", strategy.Name, strategy.Summary)
+				}
+			}
+			return w.Flush()
+		},
+	}
+}

@@ -1,0 +1,94 @@
+// Grabbench sends a crowd against flash-sale and red-packet strategies on a real
+// Redis, audits what they handed out, and reports how fast they were.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/reports"
+)
+
+// The exit statuses.
+const (
+	exitPassed       = 0
+	exitFailed       = 1
+	exitBadInput     = 2
+	exitInconclusive = 3
+)
+
+// An exit is an error with its own exit status. Any other error is bad input.
+type exit struct {
+	status int
+	error
+}
+
+// unavailable marks trouble with Redis, a service or the machine.
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exit{exitInconclusive, err}
+}
+
+func main() {
+	logging.Disable() // what go-redis logs reaches the user as errors
+	// A closed pipe must not kill the program before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "grabbench",
+		Short: "Does your flash sale or red packet hand out exactly what it has, and how fast?",
+		Long: `grabbench sends thousands of goroutines against grab strategies on a real Redis,
+audits the result, and reports which are safe and which is fastest.
+
+Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusive.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(
+		runCommand(),
+		listCommand(),
+		reportCommand(),
+	)
+	root.SetFlagErrorFunc(suggestFlag)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitPassed
+	}
+	say(stderr, "grabbench: %v", err)
+	if e, ok := errors.AsType[exit](err); ok {
+		return e.status
+	}
+	return exitBadInput
+}
+
+var userInfo = regexp.MustCompile(`://.*@`)
+
+// withoutCredentials hides what stands before the @ of a URL.
+func withoutCredentials(text string) string { return userInfo.ReplaceAllString(text, "://***@") }
+
+// say writes a message for the user, which may quote anything they typed.
+func say(w io.Writer, format string, args ...any) {
+	for line := range strings.SplitSeq(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n") {
+		_, _ = fmt.Fprintln(w, reports.Plain(withoutCredentials(strings.ReplaceAll(line, "\t", "  "))))
+	}
+}

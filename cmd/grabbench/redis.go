@@ -1,0 +1,55 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/bench/target/launch"
+	"example.com/grabbench/reports"
+)
+
+// redisFlags say where a command's Redis comes from.
+type redisFlags struct{ where, image string }
+
+func (r *redisFlags) declare(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&r.where, "redis", "auto", "`where` Redis is: auto, container, process, embedded, or a redis:// or rediss:// URL")
+	cmd.Flags().StringVar(&r.image, "image", "", "the container's `image`, such as valkey/valkey:8")
+	complete(cmd, "redis", []string{"auto", "container", "process", "embedded"})
+}
+
+func (r *redisFlags) validate() error {
+	return launch.Options{Where: r.where, Image: r.image}.Validate()
+}
+
+func (r *redisFlags) isURL() bool { return strings.Contains(r.where, "://") }
+
+// database returns the number of the database that a valid URL names.
+func (r *redisFlags) database() int {
+	if options, err := target.ParseURL(r.where); err == nil {
+		return options.DB
+	}
+	return 0
+}
+
+// start gets the Redis and says which it is.
+func (r *redisFlags) start(cmd *cobra.Command) (*target.Target, error) {
+	note := func(line string) { say(cmd.ErrOrStderr(), "%s", line) }
+	server, err := launch.Start(cmd.Context(), launch.Options{Where: r.where, Image: r.image, Note: note})
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	note("Using " + reports.Server(server.Server))
+	return server, nil
+}
+
+// stopRedis takes nil for a run that needed no Redis.
+func stopRedis(cmd *cobra.Command, server *target.Target) {
+	if server == nil {
+		return
+	}
+	if err := server.Close(); err != nil {
+		say(cmd.ErrOrStderr(), "warning: stopping Redis: %v", err)
+	}
+}

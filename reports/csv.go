@@ -1,0 +1,102 @@
+package reports
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// CSV writes one row for each run. A figure that a run lacks is an empty cell.
+func CSV(w io.Writer, r *result.Result) error {
+	rows := [][]string{csvRow(result.Run{}).names}
+	for _, run := range r.Runs {
+		rows = append(rows, csvRow(run).cells)
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+type row struct{ names, cells []string }
+
+func (r *row) cell(name, value string, present bool) {
+	if !present {
+		value = ""
+	}
+	r.names, r.cells = append(r.names, name), append(r.cells, value)
+}
+
+// text keeps a spreadsheet from running a cell as a formula.
+func (r *row) text(name, value string) {
+	value = Plain(value)
+	if strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
+		value = "'" + value
+	}
+	r.cell(name, value, true)
+}
+
+func (r *row) whole(name string, value int64, present bool) {
+	r.cell(name, strconv.FormatInt(value, 10), present)
+}
+
+func (r *row) decimal(name string, value float64, present bool) {
+	r.cell(name, strconv.FormatFloat(value, 'f', -1, 32), present)
+}
+
+// orZero returns what a pointer holds, and whether it holds anything.
+func orZero[T any](pointer *T) (value T, present bool) {
+	if pointer == nil {
+		return value, false
+	}
+	return *pointer, true
+}
+
+func csvRow(run result.Run) (r row) {
+	r.text("scenario", run.Scenario)
+	r.text("strategy", run.Strategy)
+	r.whole("round", int64(run.Round), true)
+	r.text("verdict", string(run.Verdict))
+	r.whole("attempts", run.Attempts, true)
+	r.whole("units_won", run.UnitsWon, true)
+	remaining, read := orZero(run.Remaining)
+	r.whole("remaining", remaining, read)
+	for _, name := range audit.Names {
+		check := run.Checks[name]
+		r.text(string(name)+"_status", string(check.Status))
+		r.whole(string(name)+"_count", check.Count, check.Status != audit.NotChecked)
+	}
+	for outcome := bench.Won; outcome <= bench.Unknown; outcome++ {
+		r.whole("outcome_"+outcome.String(), run.Outcomes[outcome], true)
+	}
+
+	speed, timed := orZero(run.Speed)
+	r.decimal("attempts_per_sec", speed.AttemptsPerSec, timed)
+	soldOutAt, soldOut := orZero(speed.SellOutMs)
+	r.decimal("sell_out_ms", soldOutAt, soldOut)
+	r.latency("", speed.Latency, timed)
+	wins, won := speed.LatencyByOutcome[bench.Won]
+	r.latency("won_", wins, won)
+
+	traffic, counted := orZero(run.Traffic)
+	r.decimal("commands_per_attempt", traffic.CommandsPerAttempt, counted)
+	r.decimal("round_trips_per_attempt", traffic.RoundTripsPerAttempt, counted)
+	r.decimal("retries_per_attempt", run.RetriesPerAttempt, true)
+	r.whole("local_answers", run.LocalAnswers, true)
+
+	packet, isPacket := orZero(run.Packet)
+	r.whole("cents_won", run.CentsWon, isPacket)
+	r.whole("refunded_cents", packet.RefundedCents, isPacket)
+	r.whole("luckiest_cents", packet.LuckiestCents, isPacket)
+	r.whole("smallest_cents", packet.SmallestCents, isPacket)
+	r.decimal("std_dev_cents", packet.StdDevCents, isPacket)
+	return r
+}
+
+func (r *row) latency(prefix string, latency result.Latency, present bool) {
+	for i, name := range []string{"p50", "p90", "p99", "p99_9", "max"} {
+		r.decimal(prefix+name+"_ms", percentiles(latency)[i], present)
+	}
+}

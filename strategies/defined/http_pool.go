@@ -1,0 +1,225 @@
+package defined
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	maxReplySize = 256 << 20
+	// A connection that has been idle this long is checked before it is used,
+	// since a request sent on one that the server has closed would be unknown.
+	idleCheck = 200 * time.Millisecond
+	// A server that takes one connection at a time cannot be warmed up.
+	warmUpTime = time.Second
+)
+
+// notSent marks a request of which no byte left this process.
+type notSent struct{ error }
+
+// An httpPool lends connections in the order they are asked for. It drives
+// fasthttp's messages over them itself, because a stock client cannot say
+// whether a request was sent, may send it again, and counts the wait for a
+// connection against the reply's time-out.
+type httpPool struct {
+	ctx     context.Context // closes the connections when it ends
+	timeout time.Duration
+	tls     *tls.Config
+	lanes   chan *lane
+}
+
+// A lane is one caller's connection to each server, and its buffers.
+type lane struct {
+	pool        *httpPool
+	connections map[string]*connection
+	url, body   []byte
+	request     fasthttp.Request
+	response    fasthttp.Response
+}
+
+type connection struct {
+	net.Conn
+	reader        *bufio.Reader
+	writer        *bufio.Writer
+	host          string
+	authorization string
+	lastUsed      time.Time
+	release       func() bool
+}
+
+func newHTTPPool(ctx context.Context, size int, timeout time.Duration, config *tls.Config) *httpPool {
+	pool := &httpPool{ctx, timeout, config, make(chan *lane, size)}
+	for range size {
+		pool.lanes <- &lane{pool: pool, connections: map[string]*connection{}}
+	}
+	return pool
+}
+
+func (p *httpPool) take() *lane  { return <-p.lanes }
+func (p *httpPool) give(l *lane) { p.lanes <- l }
+
+// each calls do on all the lanes at once. None may be lent out.
+func (p *httpPool) each(do func(*lane)) {
+	var doing sync.WaitGroup
+	lanes := make([]*lane, cap(p.lanes))
+	for i := range lanes {
+		lanes[i] = p.take()
+		doing.Go(func() { do(lanes[i]) })
+	}
+	doing.Wait()
+	for _, l := range lanes {
+		p.give(l)
+	}
+}
+
+// warmUp opens the connections to a URL's server. One that fails is tried again
+// when it is needed, and is reported then.
+func (p *httpPool) warmUp(address string) {
+	ctx, cancel := context.WithTimeout(p.ctx, warmUpTime)
+	defer cancel()
+	origin, _ := splitURL([]byte(address))
+	p.each(func(l *lane) { _, _ = l.connect(ctx, origin, time.Now()) })
+}
+
+func (p *httpPool) close() {
+	p.each(func(l *lane) {
+		for origin := range l.connections {
+			l.drop(origin)
+		}
+	})
+}
+
+func (l *lane) drop(origin string) {
+	l.connections[origin].release()
+	_ = l.connections[origin].Close()
+	delete(l.connections, origin)
+}
+
+// splitURL parts a URL at the start of its path or query.
+func splitURL(address []byte) (origin, target []byte) {
+	address, _, _ = bytes.Cut(address, []byte("#"))
+	host := min(len(address), bytes.IndexByte(address, ':')+len("://"))
+	end := bytes.IndexAny(address[host:], "/?")
+	switch {
+	case end < 0:
+		return address, []byte("/")
+	case address[host+end] == '?':
+		return address[:host+end], append([]byte("/"), address[host+end:]...)
+	}
+	return address[:host+end], address[host+end:]
+}
+
+// exchange sends the lane's request to its url, once, and reads the response.
+func (l *lane) exchange(ctx context.Context) error {
+	origin, target := splitURL(l.url)
+	if bytes.ContainsFunc(target, func(r rune) bool { return r <= ' ' }) {
+		return notSent{errors.New("the URL has a space or a control character")}
+	}
+	now := time.Now()
+	conn, err := l.connect(ctx, origin, now)
+	if err != nil {
+		return notSent{err}
+	}
+	header := &l.request.Header
+	header.SetRequestURIBytes(target)
+	if len(header.Host()) == 0 {
+		header.SetHost(conn.host)
+	}
+	if conn.authorization != "" {
+		header.Set("Authorization", conn.authorization)
+	}
+	if len(header.UserAgent()) == 0 {
+		header.SetUserAgent("grabbench")
+	}
+
+	conn.lastUsed = now
+	l.response.SkipBody = header.IsHead()
+	err = cmp.Or(conn.SetDeadline(now.Add(l.pool.timeout)), l.request.Write(conn.writer), conn.writer.Flush())
+	if err == nil {
+		err = l.response.ReadLimitBody(conn.reader, maxReplySize)
+	}
+	if err != nil || l.response.ConnectionClose() || header.ConnectionClose() {
+		l.drop(string(origin))
+	}
+	return l.describe(err, now)
+}
+
+// describe leaves out the local port, so that like errors are counted together.
+func (l *lane) describe(err error, began time.Time) error {
+	switch op, isOp := errors.AsType[*net.OpError](err); {
+	case err == nil:
+		return nil
+	case time.Since(began) >= l.pool.timeout:
+		return fmt.Errorf("no reply within %v", l.pool.timeout)
+	case isOp:
+		err = op.Err
+	}
+	// fasthttp quotes the start of a reply that it cannot parse, which could cut
+	// a secret short of being recognised.
+	message, _, _ := strings.Cut(err.Error(), `"`)
+	return errors.New("no whole reply came: " + message)
+}
+
+func (l *lane) connect(ctx context.Context, origin []byte, now time.Time) (*connection, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if conn := l.connections[string(origin)]; conn != nil {
+		if now.Sub(conn.lastUsed) < idleCheck || conn.alive() {
+			return conn, nil
+		}
+		l.drop(string(origin))
+	}
+	conn, err := l.pool.dial(ctx, string(origin))
+	if err == nil {
+		l.connections[string(origin)] = conn
+	}
+	return conn, err
+}
+
+// alive reports whether the server has neither closed the connection nor spoken
+// out of turn.
+func (c *connection) alive() bool {
+	_ = c.SetReadDeadline(time.Now().Add(200 * time.Microsecond)) // the Peek fails if this did
+	_, err := c.reader.Peek(1)
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func (p *httpPool) dial(ctx context.Context, origin string) (*connection, error) {
+	server, err := url.Parse(origin)
+	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" {
+		return nil, errors.New("the URL does not start with http:// or https:// and a host")
+	}
+	plain := &net.Dialer{Timeout: p.timeout}
+	dial, port := plain.DialContext, "80"
+	if server.Scheme == "https" {
+		dial, port = (&tls.Dialer{NetDialer: plain, Config: p.tls}).DialContext, "443"
+	}
+	socket, err := dial(ctx, "tcp", net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), port)))
+	if err != nil {
+		return nil, err
+	}
+	conn := &connection{
+		Conn: socket, reader: bufio.NewReaderSize(socket, 32<<10), writer: bufio.NewWriter(socket),
+		host: server.Host, lastUsed: time.Now(), release: context.AfterFunc(p.ctx, func() { _ = socket.Close() }),
+	}
+	if server.User != nil {
+		password, _ := server.User.Password()
+		conn.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(server.User.Username()+":"+password))
+	}
+	return conn, nil
+}

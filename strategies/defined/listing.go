@@ -1,0 +1,223 @@
+package defined
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/scenarios"
+)
+
+// A listing is the winners or holdings read-back.
+type listing struct {
+	reading
+	separator string
+	// paired says that a flat list holds users and their values in turn.
+	paired bool
+	user   selector
+	amount *amount // nil for winners
+
+	numbered  bool // the pages go by ${page} or ${offset}
+	firstPage int
+	next      *selector
+}
+
+func (c *compiler) listing(at scenarios.Place, given *scenarios.Listing, known variables, holdings bool) (*listing, error) {
+	if given == nil {
+		return nil, nil
+	}
+	l := &listing{separator: cmp.Or(given.Separator, "\n")}
+	used, err := c.uses(func() (err error) {
+		l.reading, err = c.reading(at, given.Reading, known.and(pageVariables))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	each := cmp.Or(given.Each, &scenarios.Each{})
+	if l.user, err = compileSelector(at.Field("each").Field("user"), each.User, false); err != nil {
+		return nil, err
+	}
+	if holdings {
+		l.amount, err = compileAmount(at.Field("each").Field("amount"), each.Amount, given.Scale, c.scenario.Kind == bench.Packet, false)
+	} else if each.Amount != nil || given.Scale != 0 {
+		err = at.Errorf("winners has no amounts; use holdings")
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.paired = holdings && (each.Amount == nil || each.User == scenarios.Selector{}) ||
+		slices.ContainsFunc(given.Redis, func(word string) bool {
+			return slices.Contains([]string{"HGETALL", "HSCAN", "ZSCAN", "WITHSCORES"}, strings.ToUpper(word))
+		})
+	return l, l.paging(at, given, used)
+}
+
+func (l *listing) paging(at scenarios.Place, given *scenarios.Listing, used map[string]bool) error {
+	l.numbered = used["page"] || used["offset"]
+	switch {
+	case used["page"] != (given.FirstPage != nil):
+		// A guess could skip a page, and its winners would be reported as lost.
+		return at.Errorf("${page} and first_page (0 or 1, as the service counts) go together")
+	case used["cursor"] != (given.Next != nil):
+		return at.Errorf("${cursor} and next, which selects it from each reply, go together")
+	case given.FirstPage != nil:
+		l.firstPage = *given.FirstPage
+	}
+	if given.Next == nil {
+		return nil
+	}
+	next, err := compileSelector(at.Field("next"), *given.Next, l.isHTTP())
+	l.next = &next
+	return err
+}
+
+// readListing returns nil if the file has no such read-back.
+func (l *link) readListing(ctx context.Context, list *listing, item *bench.Item) (*bench.Records, error) {
+	if list == nil {
+		return nil, nil
+	}
+	records := &bench.Records{HasAmounts: list.amount != nil}
+	s := l.scope(item)
+	s.local = map[string]string{"cursor": "0"}
+	if list.isHTTP() {
+		s.local["cursor"] = ""
+	}
+	cursors, previous := map[string]bool{}, ""
+	for page, offset := list.firstPage, 0; ; page++ {
+		s.local["page"], s.local["offset"] = strconv.Itoa(page), strconv.Itoa(offset)
+		r, err := l.must(ctx, list.step, s, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		picked := list.pick(&r)
+		count, err := l.addEntries(list, picked, records)
+		if err != nil {
+			return nil, list.at.Errorf("%w", l.inReply(err, r.String()))
+		}
+		offset += count
+
+		more, repeats := list.numbered && count > 0, false
+		if list.next != nil {
+			cursor := list.next.pick(&r).text()
+			more, repeats = cursor != "" && cursor != "0", cursors[cursor]
+			s.local["cursor"], cursors[cursor] = cursor, true
+		} else if more {
+			repeats, previous = picked.text() == previous, picked.text()
+		}
+		if repeats || offset > scenarios.MaxAttempts {
+			return nil, list.at.Errorf("the pages repeat or never end; check the names of the paging parameters")
+		}
+		if !more {
+			return records, l.checkNames(list, records)
+		}
+	}
+}
+
+// checkNames keeps a file that fails to pick the user out of an entry from being
+// judged as a store that lost every win.
+func (l *link) checkNames(list *listing, records *bench.Records) error {
+	if len(records.Entries) > 0 || len(records.Strangers) == 0 {
+		return nil
+	}
+	return list.at.Errorf("no entry is a user that the run sent, and the first is %q; pick out the user with each: {user: SELECTOR}, or name a users_id column",
+		records.Strangers[0].User)
+}
+
+func (l *link) addEntries(list *listing, picked value, records *bench.Records) (count int, err error) {
+	entries, err := list.entries(picked)
+	if err != nil {
+		return 0, err
+	}
+	for _, e := range entries {
+		// In a map the key is the user, unless the selector looks into the value.
+		holder := e.value
+		if e.key.present() && list.user.path == "" && list.user.index == nil {
+			holder = e.key
+		}
+		user := list.user.within(holder)
+		if user.kind != scalar {
+			return 0, errors.New("an entry gives no user (see each: {user: SELECTOR})")
+		}
+		var held int64
+		if list.amount != nil {
+			if held, err = list.amount.read(list.amount.within(e.value)); err != nil {
+				return 0, fmt.Errorf("an entry's amount: %w", err)
+			}
+		}
+		l.addRecord(records, user.scalar, held)
+	}
+	return len(entries), nil
+}
+
+func (s *strategy) addRecord(records *bench.Records, name string, held int64) {
+	strangers := len(records.Strangers)
+	if s.users == nil || s.users.rows == nil {
+		records.Add(name, held)
+	} else if row, known := s.users.rows[name]; known {
+		records.Add(strconv.Itoa(row), held)
+	} else {
+		records.Strangers = append(records.Strangers, bench.Stranger{User: name, Amount: held})
+	}
+	if len(records.Strangers) > strangers {
+		records.Strangers[strangers].User = s.secrets.quote(name)
+	}
+}
+
+// An entry is one element of a list, or a key and its value.
+type entry struct{ key, value value }
+
+// entries takes apart a Redis list, a JSON list or map, or lines of text.
+func (l *listing) entries(v value) (entries []entry, err error) {
+	var elements []value
+	switch {
+	case v.kind == nothing:
+		return nil, errors.New("the selector finds nothing")
+	case v.kind == array:
+		for _, element := range v.elements {
+			elements = append(elements, redisValue(element))
+		}
+	case v.json().IsObject():
+		for key, element := range v.json().ForEach {
+			entries = append(entries, entry{textValue(key.Str), jsonValue(element)})
+		}
+		return entries, nil
+	case v.json().IsArray():
+		for _, element := range v.json().ForEach {
+			elements = append(elements, jsonValue(element))
+		}
+	case v.scalar != "null":
+		for line := range strings.SplitSeq(v.scalar, l.separator) {
+			if line = strings.TrimSpace(line); line != "" {
+				elements = append(elements, textValue(line))
+			}
+		}
+	}
+	return l.pair(elements)
+}
+
+func (l *listing) pair(elements []value) (entries []entry, err error) {
+	nested := len(elements) > 0 && elements[0].index(1).kind != nothing
+	switch {
+	case !l.paired:
+		for _, element := range elements {
+			entries = append(entries, entry{value: element})
+		}
+	case nested:
+		for _, element := range elements {
+			entries = append(entries, entry{element.index(0), element.index(1)})
+		}
+	case len(elements)%2 == 1:
+		return nil, errors.New("users and amounts do not come in pairs (see each: {user: SELECTOR, amount: SELECTOR})")
+	default:
+		for two := range slices.Chunk(elements, 2) {
+			entries = append(entries, entry{two[0], two[1]})
+		}
+	}
+	return entries, nil
+}

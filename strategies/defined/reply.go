@@ -1,0 +1,192 @@
+package defined
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/grabbench/scenarios"
+)
+
+// A reply is what a target answered.
+type reply struct {
+	body value
+	// status and header are set for HTTP. Only headers that are asked for are kept.
+	status int
+	header map[string]string
+	// failure is the error that Redis answered with. Its text is the body.
+	failure error
+}
+
+// broken reports whether the reply is a Redis error or an HTTP 5xx.
+func (r *reply) broken() bool { return r.failure != nil || r.status >= 500 }
+
+func (r *reply) String() string {
+	switch text := r.body.text(); {
+	case r.status != 0:
+		return strings.TrimSpace(strconv.Itoa(r.status) + " " + text)
+	case r.body.kind == nothing || r.body.kind == null:
+		return "nil"
+	case text == "":
+		return `""`
+	default:
+		return text
+	}
+}
+
+type kind uint8
+
+const (
+	nothing kind = iota // what a selector gives when it finds nothing
+	null
+	scalar // text, which may be a number or JSON
+	array  // a Redis list
+)
+
+// A value is a reply's body or a part of it. Numbers stay text, and so exact.
+type value struct {
+	kind     kind
+	scalar   string
+	elements []any
+}
+
+func textValue(text string) value { return value{kind: scalar, scalar: text} }
+
+func redisValue(raw any) value {
+	switch raw := raw.(type) {
+	case nil:
+		return value{kind: null}
+	case string:
+		return textValue(raw)
+	case int64:
+		return textValue(strconv.FormatInt(raw, 10))
+	case []any:
+		return value{kind: array, elements: raw}
+	}
+	return textValue(fmt.Sprint(raw))
+}
+
+func jsonValue(found gjson.Result) value {
+	switch {
+	case !found.Exists():
+		return value{}
+	case found.Type == gjson.Null:
+		return value{kind: null}
+	case found.Type == gjson.String:
+		return textValue(found.Str)
+	}
+	return textValue(found.Raw)
+}
+
+func (v value) present() bool { return v.kind == scalar || v.kind == array }
+
+// text writes a Redis list as JSON.
+func (v value) text() string {
+	if v.kind != array {
+		return v.scalar
+	}
+	parts := make([]string, len(v.elements))
+	for i, element := range v.elements {
+		switch element.(type) {
+		case nil:
+			parts[i] = "null"
+		case int64, []any:
+			parts[i] = redisValue(element).text()
+		default:
+			parts[i] = `"` + escapeJSON(redisValue(element).text()) + `"`
+		}
+	}
+	return "[" + strings.Join(parts, ",") + "]"
+}
+
+// json returns the value as a JSON document, which is empty if it is not one.
+func (v value) json() gjson.Result {
+	if text := v.text(); gjson.Valid(text) {
+		return gjson.Parse(text)
+	}
+	return gjson.Result{}
+}
+
+func (v value) index(i int) value {
+	if v.kind == array && i < len(v.elements) {
+		return redisValue(v.elements[i])
+	}
+	if document := v.json(); v.kind == scalar && document.IsArray() {
+		return jsonValue(document.Get(strconv.Itoa(i)))
+	}
+	return value{}
+}
+
+// escapeJSON returns text as it stands between the quotes of a JSON string.
+func escapeJSON(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+		return text
+	}
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return quoted.String()[1 : quoted.Len()-2]
+}
+
+// A selector picks part of a reply.
+type selector struct {
+	header string
+	index  *int
+	path   string
+	regex  *regexp.Regexp
+}
+
+// compileSelector is told whether the replies will have headers.
+func compileSelector(at scenarios.Place, given scenarios.Selector, http bool) (selector, error) {
+	s := selector{header: strings.ToLower(given.Header), index: given.Index, path: given.JSON}
+	switch {
+	case s.header != "" && !http:
+		return s, at.Field("header").Errorf("header selects from the reply to an http step, and there is none here")
+	case s.index != nil && *s.index < 0:
+		return s, at.Field("index").Errorf("index counts from 0")
+	case strings.HasPrefix(s.path, "$.") || strings.HasPrefix(s.path, ".") || bracketed.MatchString(s.path):
+		return s, at.Field("json").Errorf("json takes a dotted path, such as data.orders.0.id, not %q", s.path)
+	case strings.Contains(s.path+given.Regex+s.header, "${"):
+		return s, at.Errorf("variables do not work in a selector")
+	case given.Regex != "":
+		var err error
+		if s.regex, err = regexp.Compile(given.Regex); err != nil {
+			return s, at.Field("regex").Errorf("%w", err)
+		}
+	}
+	return s, nil
+}
+
+var bracketed = regexp.MustCompile(`\[\d+\]`)
+
+func (s *selector) pick(r *reply) value {
+	if s.header == "" {
+		return s.within(r.body)
+	}
+	if text, sent := r.header[s.header]; sent {
+		return s.within(textValue(text))
+	}
+	return value{}
+}
+
+func (s *selector) within(v value) value {
+	if s.index != nil {
+		v = v.index(*s.index)
+	}
+	if s.path != "" {
+		v = jsonValue(v.json().Get(s.path))
+	}
+	if s.regex == nil {
+		return v
+	}
+	text, group := v.text(), 2*min(1, s.regex.NumSubexp())
+	if at := s.regex.FindStringSubmatchIndex(text); v.present() && at != nil && at[group] >= 0 {
+		return textValue(text[at[group]:at[group+1]])
+	}
+	return value{}
+}

@@ -1,0 +1,113 @@
+// Package defined makes a strategy out of the steps, rules and read-backs that a
+// scenario file gives for it.
+package defined
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"example.com/grabbench/bench"
+)
+
+// A strategy is a file's definition, compiled. It plays one sale at a time.
+type strategy struct {
+	service  *serviceSpec
+	setup    []setupStep
+	grab     question
+	poll     poll
+	refund   refund
+	teardown []step
+
+	remaining         *reading
+	winners, holdings *listing
+
+	users          *users
+	library        *library
+	secrets        *secrets
+	secretCaptures map[string]bool
+	readsHeaders   bool
+	timeout        time.Duration
+	tls            *tls.Config
+
+	sale *sale
+}
+
+type setupStep struct {
+	step
+	captures []capture
+}
+
+// A sale is what set-up leaves for the other steps.
+type sale struct {
+	first                *bench.Item
+	redisHost, redisPort string
+	service              *service
+	libraries            []string
+	// captured has an entry for each item whose set-up was begun.
+	captured map[*bench.Item]map[string]string
+}
+
+func (s *strategy) scope(item *bench.Item) *scope {
+	return &scope{Attempt: bench.Attempt{Item: item}, sale: s.sale}
+}
+
+// Setup implements [bench.Strategy]. It starts the service afresh, so that it
+// remembers nothing of the sale before, and then runs the steps for each item.
+func (s *strategy) Setup(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	s.sale = &sale{first: items[0], captured: map[*bench.Item]map[string]string{}}
+	s.sale.redisHost, s.sale.redisPort, _ = net.SplitHostPort(env.RedisAddr) // empty without Redis
+	if s.service != nil {
+		if err := s.startService(ctx, s.scope(items[0])); err != nil {
+			return err
+		}
+	}
+	via := s.newLink(ctx, env)
+	defer via.close()
+	for _, item := range items {
+		captured := map[string]string{}
+		s.sale.captured[item] = captured
+		for _, st := range s.setup {
+			if _, err := via.must(ctx, st.step, s.scope(item), st.captures, captured); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Teardown implements [bench.Strategy].
+func (s *strategy) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) (err error) {
+	if s.sale.service != nil {
+		defer s.sale.service.stop()
+	}
+	via := s.newLink(ctx, env)
+	defer via.close()
+	for _, item := range items {
+		// With a capture missing, a step could name something that is not ours.
+		if captured, begun := s.sale.captured[item]; begun && len(captured) == s.setupCaptures() {
+			for _, st := range s.teardown {
+				if _, stepErr := via.must(ctx, st, s.scope(item), nil, nil); err == nil {
+					err = stepErr
+				}
+			}
+		}
+	}
+	for _, name := range s.sale.libraries {
+		err = errors.Join(err, env.Redis.FunctionDelete(ctx, name).Err())
+	}
+	return err
+}
+
+// setupCaptures counts the names that a whole set-up captures.
+func (s *strategy) setupCaptures() int {
+	names := map[string]bool{}
+	for _, st := range s.setup {
+		for _, c := range st.captures {
+			names[c.name] = true
+		}
+	}
+	return len(names)
+}
