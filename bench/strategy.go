@@ -113,6 +113,9 @@ type Item struct {
 	Shares []int64
 }
 
+// KeyPrefix returns what the Key of every item of a sale starts with.
+func KeyPrefix(run string) string { return "grabbench:" + run + ":" }
+
 // An Attempt is one click.
 type Attempt struct {
 	Item *Item

@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"strconv"
 
@@ -78,7 +77,7 @@ func (w *Workload) NewSale() ([]*bench.Item, error) {
 	items := make([]*bench.Item, w.Items)
 	for i := range items {
 		id := strconv.Itoa(i + 1)
-		items[i] = &bench.Item{ID: id, Run: run, Key: fmt.Sprintf("grabbench:%s:{%s}", run, id), Stock: w.Stock, Limit: w.Limit}
+		items[i] = &bench.Item{ID: id, Run: run, Key: bench.KeyPrefix(run) + "{" + id + "}", Stock: w.Stock, Limit: w.Limit}
 		if w.Kind == bench.Packet {
 			shares, err := w.SplitRule().Shares(random, w.Money, w.Stock)
 			if err != nil {

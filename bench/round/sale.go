@@ -132,7 +132,7 @@ func (p *Player) teardown(sale context.Context, items []*bench.Item) {
 	case p.Entrant.OwnKeys || p.Entrant.NoRedis:
 		p.warn(fmt.Sprintf("the teardown of %s failed: %v", p.Entrant.Name, err))
 	default:
-		p.warn(fmt.Sprintf("keys under grabbench:%s: may be left, since deleting them failed: %v", items[0].Run, err))
+		p.warn(fmt.Sprintf("keys under %s may be left, since deleting them failed: %v", bench.KeyPrefix(items[0].Run), err))
 	}
 }
 

@@ -63,6 +63,8 @@ Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusiv
 	root.AddCommand(
 		runCommand(),
 		listCommand(),
+		initCommand(),
+		schemaCommand(),
 		reportCommand(),
 	)
 	root.SetFlagErrorFunc(suggestFlag)

@@ -69,8 +69,14 @@ var (
 		"redis_host": {value: func(s *scope) string { return s.sale.redisHost }},
 		"redis_port": {value: func(s *scope) string { return s.sale.redisPort }},
 	}
-	serviceVariables = variables{"port": {value: func(s *scope) string { return s.sale.service.port }}}
-	grabVariables    = variables{
+	serviceVariables = variables{
+		"port": {value: func(s *scope) string { return s.sale.service.port }},
+		"grabbench": {value: func(*scope) string {
+			program, _ := os.Executable() // if this fails, so does starting the service
+			return program
+		}},
+	}
+	grabVariables = variables{
 		"user":     {value: func(s *scope) string { return s.User }},
 		"quantity": number(func(s *scope) int64 { return s.Quantity }),
 		// A service may remember request ids, so each sale has its own. They

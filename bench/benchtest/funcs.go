@@ -1,0 +1,77 @@
+package benchtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/grabbench/bench"
+)
+
+// Funcs is the short way to write a strategy that keeps nothing in the process.
+// Keep to keys that start with the item's Key: those are deleted afterwards.
+type Funcs struct {
+	// Name is shown in findings and reports.
+	Name string
+	// Start opens the sale of one item.
+	Start func(ctx context.Context, client redis.UniversalClient, item *bench.Item) error
+	// Grab makes one attempt, as [bench.Grabber] describes.
+	Grab func(ctx context.Context, client redis.UniversalClient, attempt bench.Attempt) (bench.Answer, error)
+	// Read returns an item's final state. Without it fewer checks are made.
+	Read func(ctx context.Context, client redis.UniversalClient, item *bench.Item) (bench.State, error)
+}
+
+func (f Funcs) String() string { return cmp.Or(f.Name, "the strategy") }
+
+// Setup implements [bench.Strategy].
+func (f Funcs) Setup(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	if f.Start == nil || f.Grab == nil {
+		return errors.New("benchtest.Funcs needs Start and Grab")
+	}
+	for _, item := range items {
+		if err := f.Start(ctx, env.Redis, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Open implements [bench.Strategy].
+func (f Funcs) Open(_ context.Context, env bench.Env) (bench.Grabber, error) {
+	return funcGrabber{f, env.Redis}, nil
+}
+
+type funcGrabber struct {
+	funcs  Funcs
+	client redis.UniversalClient
+}
+
+func (g funcGrabber) Grab(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
+	return g.funcs.Grab(ctx, g.client, attempt)
+}
+
+func (funcGrabber) Close() error { return nil }
+
+// ReadBack implements [bench.Strategy].
+func (f Funcs) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item) (states []bench.State, err error) {
+	states = make([]bench.State, len(items))
+	for i := 0; i < len(items) && f.Read != nil && err == nil; i++ {
+		states[i], err = f.Read(ctx, env.Redis, items[i])
+	}
+	return states, err
+}
+
+// Teardown implements [bench.Strategy].
+func (f Funcs) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	for cursor := uint64(0); ; {
+		keys, next, err := env.Redis.Scan(ctx, cursor, bench.KeyPrefix(items[0].Run)+"*", 1000).Result()
+		if err == nil && len(keys) > 0 {
+			err = env.Redis.Unlink(ctx, keys...).Err()
+		}
+		if cursor = next; err != nil || cursor == 0 {
+			return err
+		}
+	}
+}
