@@ -1,0 +1,77 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	cryptorand "crypto/rand"
+	"math/rand/v2"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"example.com/grabbench/bench/split"
+	"example.com/grabbench/scenarios"
+)
+
+func (s *shelf) createPacket(c *fasthttp.RequestCtx) error {
+	var body struct {
+		Money  field `json:"money"`
+		Shares field `json:"shares"`
+		TTL    field `json:"ttl"`
+	}
+	if err := decode(c.PostBody(), &body, `{"money": 10000, "shares": 10, "ttl": "24h"}`); err != nil {
+		return err
+	}
+	money, moneyErr := wholeNumber("money, in cents,", body.Money, 1, split.MaxMoney)
+	count, countErr := wholeNumber("shares", body.Shares, 1, maxShares)
+	ttl, ttlErr := timeToLive(body.TTL)
+	if err := cmp.Or(moneyErr, countErr, ttlErr); err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), setupTime)
+	defer cancel()
+	if err := s.splitting.Acquire(ctx, count); err != nil {
+		return refuse(fasthttp.StatusTooManyRequests, "too many large packets are being made at once; try again")
+	}
+	defer s.splitting.Release(count)
+	// Nobody may be able to foresee the shares.
+	var seed [32]byte
+	_, _ = cryptorand.Read(seed[:]) // never fails
+	shares, err := s.config.Split.Shares(rand.New(rand.NewChaCha8(seed)), money, count)
+	if err != nil {
+		return invalid("money is too little: %v", err)
+	}
+	return s.created(ctx, c, terms{Stock: count, Limit: 1, Money: money}, shares, ttl)
+}
+
+func (s *shelf) createSale(c *fasthttp.RequestCtx) error {
+	var body struct {
+		Stock field `json:"stock"`
+		Limit field `json:"limit"`
+		TTL   field `json:"ttl"`
+	}
+	if err := decode(c.PostBody(), &body, `{"stock": 100, "limit": 1, "ttl": "24h"}`); err != nil {
+		return err
+	}
+	stock, stockErr := wholeNumber("stock", body.Stock, 1, scenarios.MaxStock)
+	limit, limitErr := wholeNumber("limit", orOne(body.Limit), 0, scenarios.MaxStock)
+	ttl, ttlErr := timeToLive(body.TTL)
+	if err := cmp.Or(stockErr, limitErr, ttlErr); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), setupTime)
+	defer cancel()
+	return s.created(ctx, c, terms{Stock: stock, Limit: limit}, nil, ttl)
+}
+
+// created opens the sale and answers with its id.
+func (s *shelf) created(ctx context.Context, c *fasthttp.RequestCtx, t terms, shares []int64, ttl time.Duration) error {
+	id, err := s.create(ctx, t, shares, ttl)
+	if err != nil {
+		return err
+	}
+	c.Response.Header.Set(fasthttp.HeaderLocation, "/"+nouns[s.kind]+"s/"+id)
+	reply(c, fasthttp.StatusCreated, map[string]string{"id": id})
+	return nil
+}

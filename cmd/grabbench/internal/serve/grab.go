@@ -1,0 +1,87 @@
+package serve
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/valyala/fasthttp"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/scenarios"
+)
+
+var statusOf = [...]int{
+	bench.Won:       fasthttp.StatusOK,
+	bench.Holds:     fasthttp.StatusOK,
+	bench.Duplicate: fasthttp.StatusConflict,
+	bench.SoldOut:   fasthttp.StatusGone,
+	bench.Expired:   fasthttp.StatusGone,
+	bench.GaveUp:    fasthttp.StatusTooManyRequests,
+}
+
+func (s *shelf) grab(c *fasthttp.RequestCtx, id []byte) error {
+	attempt, err := s.readAttempt(c.PostBody())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.Timeout)
+	defer cancel()
+
+	now := s.now()
+	e := s.recall(id, now)
+	if e == nil {
+		if e, _, err = s.load(ctx, string(id)); err != nil {
+			fail(c, err, bench.NotSent)
+			return nil
+		}
+	}
+	if now >= e.deadline {
+		tell(c, bench.Expired, 0)
+		return nil
+	}
+
+	attempt.Item, attempt.Request = e.item, strconv.FormatUint(c.ID(), 10)
+	switch answer, err := bench.Ask(ctx, s.grabber, attempt); {
+	case answer.Outcome.IsTrouble():
+		fail(c, err, answer.Outcome)
+	case answer.Outcome == bench.Refused: // a built-in says so only when the keys are gone
+		return s.gone(e.item.ID)
+	case answer.Outcome != bench.Won:
+		tell(c, answer.Outcome, 0)
+	case s.kind == bench.Packet:
+		s.noteWin(e)
+		tell(c, bench.Won, answer.Amount)
+	default:
+		s.noteWin(e)
+		tell(c, bench.Won, attempt.Quantity)
+	}
+	return nil
+}
+
+func (s *shelf) readAttempt(text []byte) (attempt bench.Attempt, err error) {
+	var body struct {
+		User     field `json:"user"`
+		Quantity field `json:"quantity"`
+	}
+	if err := decode(text, &body, `{"user": "42"}`); err != nil {
+		return attempt, err
+	}
+	if attempt.User, err = userID(body.User); err != nil {
+		return attempt, err
+	}
+	attempt.Quantity, err = wholeNumber("quantity", orOne(body.Quantity), 1, scenarios.MaxQuantity)
+	if s.kind == bench.Packet && attempt.Quantity != 1 {
+		err = invalid("quantity must be 1 for a packet: a grab takes one share")
+	}
+	return attempt, err
+}
+
+// tell writes its JSON by hand, because nearly every request ends here.
+func tell(c *fasthttp.RequestCtx, outcome bench.Outcome, amount int64) {
+	var buffer [64]byte
+	body := append(append(buffer[:0], `{"outcome":"`...), outcome.String()...)
+	body = strconv.AppendInt(append(body, `","amount":`...), amount, 10)
+	c.SetStatusCode(statusOf[outcome])
+	c.SetContentType(jsonType)
+	c.SetBody(append(body, "}\n"...))
+}

@@ -1,0 +1,113 @@
+package serve
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	// Unlike encoding/json, this refuses text that is not Unicode. Mending it
+	// would turn different users into the same one.
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/valyala/fasthttp"
+
+	"example.com/grabbench/bench"
+)
+
+// The limits on a request.
+const (
+	maxBody   = 4096
+	maxUser   = 256
+	maxShares = 1_000_000
+
+	minTTL     = time.Millisecond
+	defaultTTL = 24 * time.Hour
+	maxTTL     = 365 * 24 * time.Hour
+)
+
+// A refusal is a fault in the request. Any other error is trouble with Redis.
+type refusal struct {
+	status int
+	error
+}
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{status, fmt.Errorf(format, args...)}
+}
+
+func invalid(format string, args ...any) error {
+	return refuse(fasthttp.StatusBadRequest, format, args...)
+}
+
+// A field is left as JSON text, so that a message can name it and quote it.
+type field = jsontext.Value
+
+var strict = json.RejectUnknownMembers(true)
+
+// decode fills a struct of fields. example shows the user what is wanted.
+func decode(body []byte, into any, example string) error {
+	err := json.Unmarshal(body, into, strict)
+	if err == nil {
+		return nil
+	}
+	problem := "is not a JSON object"
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(body) > 0 {
+		problem = fmt.Sprintf("is not valid JSON (%v, at byte %d)", syntax.Err, syntax.ByteOffset)
+	} else if meaning, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
+		problem = fmt.Sprintf("has the unknown field %q", bench.Clip(meaning.JSONPointer.LastToken()))
+	}
+	return invalid("the body %s; send one like %s", problem, example)
+}
+
+// orOne gives an optional number its default.
+func orOne(value field) field {
+	if value == nil {
+		return field("1")
+	}
+	return value
+}
+
+func wholeNumber(name string, value field, least, most int64) (int64, error) {
+	if value == nil {
+		return 0, invalid("%s is missing", name)
+	}
+	number, err := strconv.ParseInt(string(value), 10, 64)
+	if err != nil || number < least || number > most {
+		return 0, invalid("%s must be a whole number from %d to %d, not %s", name, least, most, bench.Clip(string(value)))
+	}
+	return number, nil
+}
+
+func userID(value field) (string, error) {
+	if value == nil {
+		return "", invalid("user is missing")
+	}
+	var buffer [64]byte
+	user, err := jsontext.AppendUnquote(buffer[:0], value)
+	switch {
+	case err != nil:
+		return "", invalid("user must be a string, not %s", bench.Clip(string(value)))
+	case len(user) == 0:
+		return "", invalid("user is empty")
+	case len(user) > maxUser:
+		return "", invalid("user is %d bytes long, past the limit of %d", len(user), maxUser)
+	}
+	return string(user), nil
+}
+
+func timeToLive(value field) (time.Duration, error) {
+	if value == nil {
+		return defaultTTL, nil
+	}
+	text, err := jsontext.AppendUnquote(nil, value)
+	if err != nil {
+		text = fmt.Appendf(nil, "%ss", []byte(value))
+	}
+	ttl, err := time.ParseDuration(string(text))
+	if err != nil || ttl < minTTL || ttl > maxTTL {
+		return 0, invalid(`ttl must be a duration such as "24h" or a number of seconds, from %v to %vh, not %s`,
+			minTTL, maxTTL.Hours(), bench.Clip(string(value)))
+	}
+	return ttl, nil
+}

@@ -1,0 +1,114 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"example.com/grabbench/bench"
+)
+
+const (
+	maxHeaders    = 8192
+	clientTimeout = 10 * time.Second
+	idleTimeout   = time.Minute
+	// lastWords is how long a client may go on sending to a connection that is closing.
+	lastWords = 500 * time.Millisecond
+)
+
+// Serve answers requests and sweeps until ctx ends. It then closes the listener,
+// and returns when the requests in flight have been answered.
+func (s *Service) Serve(ctx context.Context, tcp *net.TCPListener) error {
+	server := &fasthttp.Server{
+		Handler:                      s.handle,
+		ErrorHandler:                 unreadable,
+		MaxRequestBodySize:           maxBody,
+		ReadBufferSize:               maxHeaders,
+		ReadTimeout:                  clientTimeout,
+		WriteTimeout:                 clientTimeout,
+		IdleTimeout:                  idleTimeout,
+		CloseOnShutdown:              true,
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		Logger:                       log.New(io.Discard, "", 0), // it would quote requests
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	deaf, stopReading := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopReading()
+
+	var sweeper sync.WaitGroup
+	sweeper.Go(func() { s.keepSweeping(ctx) })
+	context.AfterFunc(ctx, func() { _ = tcp.Close() })
+	err := server.Serve(listener{tcp, deaf})
+	stop()
+
+	// Shutdown closes idle connections, but waits for those that have yet to
+	// send a whole request.
+	defer time.AfterFunc(lastWords, stopReading).Stop()
+	_ = server.Shutdown() // can only complain that the listener is closed
+	sweeper.Wait()
+	for _, sh := range s.shelves {
+		if err := sh.saveWins(context.WithoutCancel(ctx)); err != nil {
+			s.config.Warn(err)
+		}
+	}
+	return err
+}
+
+// unreadable answers a request that never reached the handler.
+func unreadable(c *fasthttp.RequestCtx, err error) {
+	if conn, ok := c.Conn().(*connection); ok {
+		conn.unread = true
+	}
+	_, longHeaders := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	switch network, ok := errors.AsType[net.Error](err); {
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+		err = refuse(fasthttp.StatusRequestEntityTooLarge, "the body is too large: the limit is %d bytes", maxBody)
+	case longHeaders:
+		err = refuse(fasthttp.StatusRequestHeaderFieldsTooLarge, "the headers are too large: the limit is %d bytes", maxHeaders)
+	case ok && network.Timeout():
+		err = refuse(fasthttp.StatusRequestTimeout, "the request did not arrive within %v", clientTimeout)
+	default:
+		err = invalid("the request is not valid HTTP/1.1")
+	}
+	fail(c, err, bench.NotSent)
+}
+
+// A listener's connections stop reading when deaf ends, and can still answer.
+type listener struct {
+	*net.TCPListener
+	deaf context.Context
+}
+
+func (l listener) Accept() (net.Conn, error) {
+	conn, err := l.AcceptTCP()
+	if err != nil {
+		return nil, err
+	}
+	return &connection{TCPConn: conn, release: context.AfterFunc(l.deaf, func() { _ = conn.CloseRead() })}, nil
+}
+
+type connection struct {
+	*net.TCPConn
+	release func() bool
+	unread  bool
+}
+
+// Close first drains a request that was refused part-way. Closing on unread
+// bytes resets the connection, and the client might never see the refusal.
+func (c *connection) Close() error {
+	c.release()
+	if c.unread {
+		_ = c.CloseWrite()
+		_ = c.SetReadDeadline(time.Now().Add(lastWords))
+		_, _ = io.Copy(io.Discard, c.TCPConn)
+	}
+	return c.TCPConn.Close()
+}

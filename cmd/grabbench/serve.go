@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/split"
+	"example.com/grabbench/cmd/grabbench/internal/serve"
+	"example.com/grabbench/scenarios"
+)
+
+type serveFlags struct {
+	redis  redisFlags
+	listen string
+	config serve.Config
+}
+
+func serveCommand() *cobra.Command {
+	flags := serveFlags{config: serve.Config{SweepEvery: time.Second, Now: time.Now}}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve red packets and flash sales over HTTP, on a built-in strategy",
+		Long: `Serve red packets and flash sales over HTTP, on a built-in strategy.
+
+  POST /packets             {"money": CENTS, "shares": N, "ttl": "24h"}
+  POST /packets/{id}/grabs  {"user": "42"}
+  GET  /packets/{id}
+  POST /sales               {"stock": N, "limit": 1, "ttl": "24h"}
+  POST /sales/{id}/grabs    {"user": "42", "quantity": 1}
+  GET  /sales/{id}
+
+Items outlive the service only in a Redis that is given by URL.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.validate(); err != nil {
+				return err
+			}
+			if err := flags.serve(cmd); cmd.Context().Err() == nil {
+				return unavailable(err)
+			}
+			return nil // a signal is the way to stop it, even while it starts
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&flags.config.Strategy, "strategy", "lua", "the built-in strategy's `name`")
+	f.StringVar(&flags.listen, "listen", "127.0.0.1:8080", "the `address` to listen on; a port alone is on loopback, and port 0 is any free one")
+	f.StringVar((*string)(&flags.config.Split), "split", string(split.DoubleMean), "the `rule` that divides a packet: double-mean, cuts or equal")
+	f.IntVar(&flags.config.Connections, "connections", 64, "the most connections that requests hold to Redis")
+	f.DurationVar(&flags.config.Retention, "retention", time.Hour, "how long a finished packet or sale is kept")
+	f.DurationVar(&flags.config.Timeout, "timeout", 5*time.Second, "how long to wait for Redis, and to retry a grab")
+	flags.redis.declare(cmd)
+	complete(cmd, "strategy", servableNames())
+	complete(cmd, "split", split.Rules)
+	return cmd
+}
+
+func servableNames() []string {
+	names := slices.Concat(builtInNames(bench.Stock), builtInNames(bench.Packet))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// flagChoice refuses a flag's value unless it is among the choices.
+func flagChoice[Word ~string](flag string, word Word, choices []Word) error {
+	if slices.Contains(choices, word) {
+		return nil
+	}
+	return fmt.Errorf("--%s cannot be %q%s", flag, word, scenarios.Suggest(word, choices))
+}
+
+func flagRange[N cmp.Ordered](flag string, value, least, most N) error {
+	if value >= least && value <= most {
+		return nil
+	}
+	return fmt.Errorf("--%s must be from %v to %v, not %v", flag, least, most, value)
+}
+
+// validate also completes the address to listen on.
+func (f *serveFlags) validate() error {
+	given := f.listen
+	if !strings.Contains(given, ":") {
+		f.listen = ":" + given
+	}
+	host, port, _ := net.SplitHostPort(f.listen) // an error leaves no port
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return fmt.Errorf("--listen must be HOST:PORT or a port from 0 to 65535, not %q", given)
+	}
+	f.listen = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+	return cmp.Or(
+		flagChoice("strategy", f.config.Strategy, servableNames()),
+		flagChoice("split", f.config.Split, split.Rules),
+		flagRange("connections", f.config.Connections, 1, scenarios.MaxConnections),
+		flagRange("retention", f.config.Retention, time.Second, 365*24*time.Hour),
+		flagRange("timeout", f.config.Timeout, 10*time.Millisecond, time.Hour),
+		f.redis.validate(),
+	)
+}
+
+func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
+	// A busy port should not cost the start of a Redis. But one that is given by
+	// URL may hold overdue refunds, and is swept before the port opens.
+	var listener net.Listener
+	if !f.redis.isURL() {
+		if listener, err = f.bind(); err != nil {
+			return err
+		}
+		defer listener.Close() //nolint:errcheck // Serve may have closed it
+	}
+	server, err := f.redis.start(cmd)
+	if err != nil {
+		return err
+	}
+	defer stopRedis(cmd, server)
+	if err := server.CheckRoom(cmd.Context(), f.config.Connections+1); err != nil {
+		return err
+	}
+
+	f.config.Warn = func(err error) { say(cmd.ErrOrStderr(), "warning: %v", err) }
+	service, err := serve.Open(cmd.Context(), server, f.config)
+	if err != nil {
+		return err
+	}
+	defer service.Close() //nolint:errcheck // nothing is left to write
+	if listener == nil {
+		if listener, err = f.bind(); err != nil {
+			return err
+		}
+	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		say(cmd.ErrOrStderr(), "warning: the service has no authentication, and other machines can reach this address")
+	}
+	say(cmd.OutOrStdout(), "Serving %s on http://%s", f.config.Strategy, listener.Addr())
+	return service.Serve(cmd.Context(), listener.(*net.TCPListener))
+}
+
+func (f *serveFlags) bind() (net.Listener, error) {
+	listener, err := net.Listen("tcp", f.listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}
