@@ -18,14 +18,14 @@ const (
 	poolTimeout  = time.Hour
 	replyTimeout = 30 * time.Second
 
-	pipelineWorkers = 4
-	pipelineDepth   = 250
+	pipelineWorkers = 10
+	pipelineDepth   = 100
 )
 
 // A Client is a warmed-up pool of connections that counts what it sends.
 type Client struct {
 	Env
-	pipeline             *pipeline
+	queue                *queue
 	commands, roundTrips atomic.Int64
 }
 
@@ -41,12 +41,14 @@ func Dial(ctx context.Context, options *redis.Options, connections int, pipeline
 		_ = pool.Close()
 		return nil, err
 	}
-	client := &Client{Env: Env{Redis: pool, Sender: pool, RedisAddr: options.Addr, Connections: connections}}
+	client := &Client{Env: Env{Redis: pool, RedisAddr: options.Addr, Connections: connections}}
 	pool.AddHook(counter{client})
+	workers, depth := connections, 1
 	if pipelined {
-		client.pipeline = newPipeline(ctx, pool, min(connections, pipelineWorkers))
-		client.Sender = client.pipeline
+		workers, depth = min(connections, pipelineWorkers), pipelineDepth
 	}
+	client.queue = newQueue(context.WithoutCancel(ctx), pool, workers, depth)
+	client.Sender = client.queue
 	return client, nil
 }
 
@@ -74,9 +76,7 @@ func (c *Client) Traffic() (commands, roundTrips int64) {
 // Close must be called after the last grab has returned. To make grabs return,
 // close c.Redis first.
 func (c *Client) Close() error {
-	if c.pipeline != nil {
-		c.pipeline.Close()
-	}
+	c.queue.Close()
 	if err := c.Redis.Close(); !errors.Is(err, redis.ErrClosed) {
 		return err
 	}
@@ -103,19 +103,27 @@ func (c counter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 	}
 }
 
-type pipeline struct {
+// A queue is a Sender whose workers each send up to depth commands at a time.
+// Even at a depth of one it beats a crowd waiting inside go-redis, where each
+// caller needs a timer and twice the stack.
+type queue struct {
 	*batch.Batcher[redis.Cmder, struct{}]
 }
 
-func newPipeline(ctx context.Context, client redis.Cmdable, workers int) *pipeline {
-	return &pipeline{batch.New(workers, pipelineDepth, func(cmds []redis.Cmder, _ []struct{}) {
+func newQueue(ctx context.Context, client *redis.Client, workers, depth int) *queue {
+	// Each command carries its own error.
+	return &queue{batch.New(workers, depth, func(cmds []redis.Cmder, _ []struct{}) {
+		if len(cmds) == 1 {
+			_ = client.Process(ctx, cmds[0])
+			return
+		}
 		pipe := client.Pipeline()
-		_ = pipe.BatchProcess(ctx, cmds...) // only queues
-		_, _ = pipe.Exec(ctx)               // each command carries its own error
+		_ = pipe.BatchProcess(ctx, cmds...)
+		_, _ = pipe.Exec(ctx)
 	})}
 }
 
-func (p *pipeline) Process(_ context.Context, cmd redis.Cmder) error {
-	p.Do(cmd)
+func (q *queue) Process(_ context.Context, cmd redis.Cmder) error {
+	q.Do(cmd)
 	return cmd.Err()
 }

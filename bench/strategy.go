@@ -73,8 +73,8 @@ type Sender interface {
 type Env struct {
 	// Redis is nil for a strategy that only calls a URL.
 	Redis redis.UniversalClient
-	// Sender is Redis, or a pipeline in front of it that concurrent callers
-	// share. Send a grab that is a single command through it.
+	// Sender is a queue in front of Redis, which --pipeline turns into shared
+	// round trips. Send a grab that is a single command through it.
 	Sender Sender
 	// RedisAddr is the host:port at which another process can reach Redis.
 	RedisAddr string

@@ -37,8 +37,8 @@ func method(r *result.Result) (entries []string) {
 		add("Server: %s. %s", Server(*r.Server), untimedNote(r))
 	}
 	m := r.Machine
-	add("Load from: %s/%s, %s, %s. Started %s.", m.OS, m.Arch,
-		strings.TrimSpace(counted(m.Cores, "cores")+" "+m.CPU), m.Go, r.Started.UTC().Format("2006-01-02 15:04 MST"))
+	add("Load from: %s/%s, %s, %s on %s. Started %s.", m.OS, m.Arch,
+		strings.TrimSpace(counted(m.Cores, "cores")+" "+m.CPU), m.Go, counted(m.Threads, "threads"), r.Started.UTC().Format("2006-01-02 15:04 MST"))
 	for _, c := range contests(r) {
 		add("%s: %s. %s", c.scenario, c.workload(), c.settings())
 	}

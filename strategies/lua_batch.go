@@ -14,9 +14,9 @@ const (
 	// A few calls in flight keep Redis busy while the next batch forms; more
 	// would only make the batches smaller.
 	batchWorkers = 3
-	// batchSize keeps a script's time short, and its arguments within the 8,000
-	// or so that Lua can unpack.
-	batchSize = 1000
+	// A larger batch saves little more, and leaves Redis idle while a crowd that
+	// is all in one batch is being answered. Lua can unpack about 8,000 values.
+	batchSize = 350
 )
 
 type decision struct {

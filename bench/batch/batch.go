@@ -21,7 +21,7 @@ type Batcher[Request, Reply any] struct {
 type group[Request, Reply any] struct {
 	requests []Request
 	replies  []Reply
-	done     sync.WaitGroup
+	done     chan struct{}
 }
 
 // New starts workers that call send with at most size requests, in arrival
@@ -34,7 +34,7 @@ func New[Request, Reply any](workers, size int, send func(requests []Request, re
 			for g := b.next(nil); g != nil; g = b.next(g.requests) {
 				g.replies = make([]Reply, len(g.requests))
 				send(g.requests, g.replies)
-				g.done.Done()
+				close(g.done)
 			}
 		})
 	}
@@ -53,16 +53,15 @@ func (b *Batcher[Request, Reply]) Do(request Request) Reply {
 	g.requests = append(g.requests, request)
 	b.mu.Unlock()
 
-	g.done.Wait()
+	<-g.done
 	return g.replies[place]
 }
 
 func (b *Batcher[Request, Reply]) startGroup() {
-	g := &group[Request, Reply]{}
+	g := &group[Request, Reply]{done: make(chan struct{})}
 	if last := len(b.spare) - 1; last >= 0 {
 		g.requests, b.spare = b.spare[last], b.spare[:last]
 	}
-	g.done.Add(1)
 	b.waiting = append(b.waiting, g)
 	b.queued.Signal()
 }

@@ -26,7 +26,7 @@ const maxFileSize = 256 << 20
 func New(command string) *Result {
 	return &Result{
 		Format: Format, Started: time.Now().UTC().Truncate(time.Second), Command: command,
-		Machine: Machine{OS: runtime.GOOS, Arch: runtime.GOARCH, CPU: cpuid.CPU.BrandName, Cores: runtime.NumCPU(), Go: runtime.Version()},
+		Machine: Machine{OS: runtime.GOOS, Arch: runtime.GOARCH, CPU: cpuid.CPU.BrandName, Cores: runtime.NumCPU(), Go: runtime.Version(), Threads: runtime.GOMAXPROCS(0)},
 	}
 }
 

@@ -33,6 +33,8 @@ type Machine struct {
 	CPU   string `json:"cpu,omitempty"`
 	Cores int    `json:"cores"`
 	Go    string `json:"go"`
+	// Threads is how many of the cores the load could use at once.
+	Threads int `json:"threads"`
 }
 
 // A Run is one round of one strategy.
