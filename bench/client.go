@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
@@ -13,11 +12,6 @@ import (
 )
 
 const (
-	// A crowd waits as long as it must for a connection: the wait is latency,
-	// not an error.
-	poolTimeout  = time.Hour
-	replyTimeout = 30 * time.Second
-
 	pipelineWorkers = 10
 	pipelineDepth   = 100
 )
@@ -29,19 +23,17 @@ type Client struct {
 	commands, roundTrips atomic.Int64
 }
 
-// Dial opens all the connections before it returns, so that no attempt pays for
-// a handshake. With pipelined set, concurrent users of Sender share round trips.
-func Dial(ctx context.Context, options *redis.Options, connections int, pipelined bool) (*Client, error) {
-	options.PoolSize, options.PoolTimeout = connections, poolTimeout
-	options.ReadTimeout, options.WriteTimeout = replyTimeout, replyTimeout
-	pool := redis.NewClient(options)
+// Dial takes over a pool of that many connections and opens them all, so that no
+// attempt pays for a handshake. With pipelined set, concurrent users of Sender
+// share round trips.
+func Dial(ctx context.Context, pool redis.UniversalClient, connections int, pipelined bool) (*Client, error) {
 	stop := context.AfterFunc(ctx, func() { _ = pool.Close() })
 	defer stop()
-	if err := warm(ctx, pool, connections); err != nil {
+	if err := warm(ctx, pool.(*redis.Client), connections); err != nil {
 		_ = pool.Close()
 		return nil, err
 	}
-	client := &Client{Env: Env{Redis: pool, RedisAddr: options.Addr, Connections: connections}}
+	client := &Client{Env: Env{Redis: pool, Connections: connections}}
 	pool.AddHook(counter{client})
 	workers, depth := connections, 1
 	if pipelined {
@@ -110,7 +102,7 @@ type queue struct {
 	*batch.Batcher[redis.Cmder, struct{}]
 }
 
-func newQueue(ctx context.Context, client *redis.Client, workers, depth int) *queue {
+func newQueue(ctx context.Context, client redis.UniversalClient, workers, depth int) *queue {
 	// Each command carries its own error.
 	return &queue{batch.New(workers, depth, func(cmds []redis.Cmder, _ []struct{}) {
 		if len(cmds) == 1 {

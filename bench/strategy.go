@@ -37,6 +37,9 @@ type Entrant struct {
 	// OwnKeys marks one that does not keep to keys under [Item.Key]. A Redis
 	// that was started for the run is emptied before each of its sales.
 	OwnKeys bool
+	// Remote marks one whose grabs reach Redis from another process, by way of
+	// [Env.RedisAddr].
+	Remote bool
 	// Stale marks one whose sale may not start as the scenario says, because
 	// its set-up does not control all of its state.
 	Stale bool
@@ -63,6 +66,16 @@ type Refunder interface {
 	Refund(ctx context.Context, item *Item) (Refund, error)
 }
 
+// A Joiner is a Strategy whose Setup leaves something in the process that Open
+// needs. It lets another process grab in the same sale.
+type Joiner interface {
+	// Handover returns what Join needs. It is called after Setup.
+	Handover(items []*Item) ([]byte, error)
+	// Join is called in place of Setup, and leave in place of Teardown. Neither
+	// may change the sale.
+	Join(ctx context.Context, env Env, items []*Item, handover []byte) (leave func(), err error)
+}
+
 // A Sender sends one Redis command and waits for its reply. Every go-redis
 // client is one.
 type Sender interface {
@@ -80,6 +93,8 @@ type Env struct {
 	RedisAddr string
 	// Connections is the most connections a grabber should hold to its target.
 	Connections int
+	// Lease is how long a lock may be held. At 0 the strategy chooses.
+	Lease time.Duration
 	// Trace is set during the tiny sale, whose transcript takes each line it
 	// is given. Redis commands are traced already, unless the entrant has OwnKeys.
 	Trace func(line string)

@@ -24,6 +24,11 @@ type Scenario struct {
 	FailOn []audit.Name `yaml:"fail_on" jsonschema:"oneof_type=string;array"`
 	// MaxP99 fails a run whose 99th percentile of latency is above it.
 	MaxP99 time.Duration `yaml:"max_p99"`
+	// MinRate fails a run that makes fewer attempts a second.
+	MinRate float64 `yaml:"min_rate" jsonschema:"minimum=0"`
+	// MaxErrors fails a run in which a larger fraction of the attempts end as
+	// error, unknown or not_sent.
+	MaxErrors *float64 `yaml:"max_errors" jsonschema:"minimum=0,maximum=1"`
 	// Strategies are names of built-ins, or definitions. The default is every
 	// built-in for the kind of sale.
 	Strategies []Strategy `yaml:"strategies"`

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"math/rand/v2"
 	"strconv"
+	"time"
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/split"
@@ -43,6 +44,25 @@ type Workload struct {
 	Connections int `yaml:"connections" json:"connections" jsonschema:"minimum=1"`
 	// Pipeline lets concurrent one-command grabs share round trips.
 	Pipeline bool `yaml:"pipeline" json:"pipeline,omitempty"`
+	// Rate sends that many attempts a second, whatever the target does. Without
+	// it, each goroutine makes its next attempt when its last is answered.
+	Rate float64 `yaml:"rate" json:"rate,omitempty" jsonschema:"minimum=0"`
+	// Stages vary the rate over time, in place of rate. They decide the number of users.
+	Stages []bench.Stage `yaml:"stages" json:"stages,omitempty"`
+	// Arrivals spaces the attempts of a rate or stages. The default is even.
+	Arrivals bench.Arrivals `yaml:"arrivals" json:"arrivals,omitempty" jsonschema:"enum=even,enum=poisson"`
+
+	// Faults are injected into the sale, each written as KIND or KIND=VALUE.
+	Faults []string `yaml:"faults" json:"faults,omitempty" jsonschema:"oneof_type=string;array"`
+	// ClientRetries lets go-redis resend a command by itself that many times.
+	ClientRetries int `yaml:"client_retries" json:"client_retries,omitempty" jsonschema:"minimum=0"`
+	// Lease is how long the built-in strategies' locks last. The default is 10s,
+	// or 1s under the stall and client-crash faults.
+	Lease time.Duration `yaml:"lease" json:"lease_ns,omitempty"`
+	// Recovery is how long a target may take to answer again once a fault is
+	// over. The default is 5s.
+	Recovery time.Duration `yaml:"recovery" json:"recovery_ns,omitempty"`
+
 	// Seed decides the shares, the quantities and each user's item. The default is 1.
 	Seed uint64 `yaml:"seed" json:"seed"`
 }

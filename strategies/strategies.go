@@ -5,6 +5,7 @@ package strategies
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"example.com/grabbench/bench"
 )
@@ -37,6 +38,20 @@ func shared(g goods) []BuiltIn {
 		{"lua", "one script call for each grab", g, lua(g)},
 		{"lua-batch", "one script call for all the grabs that are waiting", g, luaBatch(g)},
 	}
+}
+
+// Conditions are what a run puts its strategies through.
+type Conditions struct {
+	Expiry   bool // packets are refunded in mid-sale
+	Faults   bool // a fault is injected
+	Replicas bool // each primary has a replica
+	Cluster  bool // there are several primaries
+}
+
+// Lineup returns the strategies to compare when none is named. It leaves out one
+// whose flaw the conditions cannot show, since a pass would recommend it.
+func Lineup(kind bench.Kind, conditions Conditions) []BuiltIn {
+	return slices.DeleteFunc(All(kind), func(b BuiltIn) bool { return b.Name == ReadThenRefund && !conditions.Expiry })
 }
 
 // Find returns the built-in strategy with that name.

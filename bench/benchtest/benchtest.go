@@ -98,7 +98,7 @@ func (c Config) play(ctx context.Context, strategy bench.Strategy, play func(*ro
 	if c.SkipTinySale {
 		entrant.NoTinySale = "SkipTinySale is set"
 	}
-	r = result.New("go test")
+	r = result.New(result.KindRun, "go test")
 	r.Server = &server.Server
 	r.Runs = play(&round.Player{
 		Scenario: scenario, Entrant: entrant, Redis: server,

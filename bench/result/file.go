@@ -23,9 +23,9 @@ const FileName = "result.json"
 const maxFileSize = 256 << 20
 
 // New returns a result with no runs, for a command that starts now.
-func New(command string) *Result {
+func New(kind Kind, command string) *Result {
 	return &Result{
-		Format: Format, Started: time.Now().UTC().Truncate(time.Second), Command: command,
+		Format: Format, Started: time.Now().UTC().Truncate(time.Second), Kind: kind, Command: command,
 		Machine: Machine{OS: runtime.GOOS, Arch: runtime.GOARCH, CPU: cpuid.CPU.BrandName, Cores: runtime.NumCPU(), Go: runtime.Version(), Threads: runtime.GOMAXPROCS(0)},
 	}
 }

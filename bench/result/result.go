@@ -18,12 +18,57 @@ const Format = 1
 type Result struct {
 	Format  int       `json:"format"`
 	Started time.Time `json:"started"`
+	// Kind says which command made the result.
+	Kind Kind `json:"kind"`
 	// Command repeats the run. It holds no credentials.
 	Command string  `json:"command"`
 	Machine Machine `json:"machine"`
 	// Server is nil if no strategy used Redis directly.
 	Server *target.Server `json:"server,omitempty"`
-	Runs   []Run          `json:"runs"`
+	// Swept names the field that a sweep varies: concurrency, connections or latency.
+	Swept string `json:"swept,omitempty"`
+	// Capacities has an entry for each strategy of a capacity search.
+	Capacities []Capacity `json:"capacities,omitempty"`
+	Runs       []Run      `json:"runs"`
+}
+
+// Kind is the kind of question that a result answers.
+type Kind string
+
+// The kinds of result.
+const (
+	// KindRun compares strategies under load, from one generator or merged from many.
+	KindRun Kind = "run"
+	// KindExplore has an Exploration in each run, and no Speed.
+	KindExplore Kind = "explore"
+	// KindSweep has runs of each strategy at each Point.
+	KindSweep Kind = "sweep"
+	// KindChaos has a run of each strategy for each Variant, which names a fault.
+	KindChaos Kind = "chaos"
+	// KindCapacity has one run of each strategy: at its capacity, or else the
+	// trial that ruled it out.
+	KindCapacity Kind = "capacity"
+)
+
+// A Capacity is the highest rate at which a strategy held the thresholds with a
+// clean audit, while stock remained.
+type Capacity struct {
+	Scenario string  `json:"scenario"`
+	Strategy string  `json:"strategy"`
+	MaxP99Ms float64 `json:"max_p99_ms"`
+	// PerSec is 0 if no rate held.
+	PerSec float64 `json:"attempts_per_sec"`
+	// Limit says in a clause why the next rate up did not hold.
+	Limit string `json:"limit"`
+	// Trials are in the order that they were made.
+	Trials []Trial `json:"trials"`
+}
+
+// A Trial is one rate that a capacity search tried.
+type Trial struct {
+	PerSec float64 `json:"attempts_per_sec"`
+	P99Ms  float64 `json:"p99_ms"`
+	Held   bool    `json:"held"`
 }
 
 // Machine describes where the load came from.
@@ -42,6 +87,13 @@ type Run struct {
 	Scenario string `json:"scenario"`
 	Strategy string `json:"strategy"`
 	Round    int    `json:"round"`
+	// Variant names a run's conditions where a result has several for one
+	// scenario, as in "lost-reply=0.05" or "concurrency=100".
+	Variant string `json:"variant,omitempty"`
+	// Point is the swept field's value: a count, or milliseconds of latency.
+	Point float64 `json:"point,omitempty"`
+	// Topology is empty if no Redis was used.
+	Topology target.Topology `json:"topology,omitempty"`
 	audit.Report
 	// Breaches are the thresholds that the run did not hold, in words.
 	Breaches []string           `json:"breaches,omitempty"`
@@ -63,33 +115,51 @@ type Run struct {
 	*Speed
 	Packet   *Packet   `json:"packet,omitempty"`
 	TinySale *TinySale `json:"tiny_sale,omitempty"`
+	// Exploration is set by explore, and by run where it found a schedule that
+	// shows a failure.
+	*Exploration
+
+	Faults []Fault `json:"faults,omitempty"`
+	// Excused counts the attempts whose lack of an answer a fault accounts for.
+	Excused int64 `json:"excused,omitempty"`
+	// Shards are the generators of a merged run, by index.
+	Shards []Shard `json:"shards,omitempty"`
+}
+
+// A Fault is what one injected fault did.
+type Fault struct {
+	// Fault is as --fault takes it.
+	Fault string `json:"fault"`
+	Fired int64  `json:"fired"`
+	// Spans are when it acted: one for each outage or stall, or else one from
+	// its first firing to its last.
+	Spans []Span `json:"spans,omitempty"`
+	// RecoverMs runs from the blow to the first of the answers that came back
+	// for good. It is nil for a fault with no single blow, and if they never did.
+	RecoverMs *float64 `json:"recover_ms,omitempty"`
+}
+
+// A Span is a stretch of a run, from the opening of the gate.
+type Span struct {
+	FromMs float64 `json:"from_ms"`
+	ToMs   float64 `json:"to_ms"`
+}
+
+// A Shard is one generator's part in a merged run.
+type Shard struct {
+	Index    int   `json:"index"`
+	Attempts int64 `json:"attempts"`
+	// The figures are 0 where they were not measured.
+	AttemptsPerSec float64 `json:"attempts_per_sec,omitempty"`
+	LagP99Ms       float64 `json:"lag_p99_ms,omitempty"`
+	// Problem says why the shard's part is missing or not whole.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Traffic is what the client sent to Redis. A script counts as one command.
 type Traffic struct {
 	CommandsPerAttempt   float64 `json:"commands_per_attempt"`
 	RoundTripsPerAttempt float64 `json:"round_trips_per_attempt"`
-}
-
-// Speed is a run's timings.
-type Speed struct {
-	AttemptsPerSec float64 `json:"attempts_per_sec"`
-	ElapsedMs      float64 `json:"elapsed_ms"`
-	// SellOutMs is when the last winner was told, if nothing was left.
-	SellOutMs *float64 `json:"sell_out_ms,omitempty"`
-	// AuditMs is the time taken by the audit and the histograms.
-	AuditMs          float64                   `json:"audit_ms"`
-	Latency          Latency                   `json:"latency_ms"`
-	LatencyByOutcome map[bench.Outcome]Latency `json:"latency_ms_by_outcome"`
-}
-
-// Latency is read from an HDR histogram, in milliseconds.
-type Latency struct {
-	P50  float64 `json:"p50"`
-	P90  float64 `json:"p90"`
-	P99  float64 `json:"p99"`
-	P999 float64 `json:"p99_9"`
-	Max  float64 `json:"max"`
 }
 
 // Packet is the money that callers were told of, over all packets, in cents.
@@ -102,6 +172,9 @@ type Packet struct {
 	SmallestCents int64   `json:"smallest_cents"`
 	MeanCents     float64 `json:"mean_cents"`
 	StdDevCents   float64 `json:"std_dev_cents"`
+	// Spread counts the shares in equal steps of SpreadStepCents from SmallestCents.
+	Spread          []int64 `json:"spread,omitempty"`
+	SpreadStepCents int64   `json:"spread_step_cents,omitempty"`
 }
 
 // TinySale is the sale played one request at a time before the load.

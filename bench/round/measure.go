@@ -13,9 +13,9 @@ import (
 	"example.com/grabbench/bench/result"
 )
 
-// judge fills in everything about a run that does not depend on time.
-func judge(run *result.Run, ledger *bench.Ledger, found evidence) {
-	run.Report, run.Errors = audit.Judge(ledger, found.states, found.unread), ledger.Errors
+// Judge fills in everything about a run that does not depend on time.
+func Judge(run *result.Run, ledger *bench.Ledger, found Evidence) {
+	run.Report, run.Errors = audit.Judge(ledger, found.States, found.Unread), ledger.Errors
 	for outcome, count := range ledger.Count() {
 		if outcome != 0 && count > 0 {
 			run.Outcomes[bench.Outcome(outcome)] = count
@@ -30,7 +30,7 @@ func judge(run *result.Run, ledger *bench.Ledger, found evidence) {
 		}
 	}
 	run.RetriesPerAttempt = float64(retries) / float64(max(run.Attempts, 1))
-	run.Remaining = remaining(found.states)
+	run.Remaining = remaining(found.States)
 	if ledger.Amounts != nil {
 		run.Packet = packet(ledger)
 	}

@@ -63,7 +63,8 @@ func (p *Player) Play(ctx context.Context) result.Run {
 	return run
 }
 
-func (p *Player) newRun(workload scenarios.Workload) result.Run {
+// NewRun returns a run of the player's in which nothing has happened.
+func (p *Player) NewRun(workload scenarios.Workload) result.Run {
 	return result.Run{Scenario: p.Scenario.Name, Strategy: p.Entrant.Name, Round: 1, Workload: workload, Outcomes: map[bench.Outcome]int64{}}
 }
 
@@ -74,7 +75,7 @@ func unplayed(run result.Run, why error) result.Run {
 
 func (p *Player) load(ctx context.Context) result.Run {
 	workload := p.Scenario.Workload
-	run := p.newRun(workload)
+	run := p.NewRun(workload)
 	if ctx.Err() != nil {
 		return unplayed(run, context.Cause(ctx))
 	}
@@ -84,54 +85,59 @@ func (p *Player) load(ctx context.Context) result.Run {
 	}
 	ledger := bench.NewLedger(items, workload.Crowd())
 	var commands, roundTrips int64
-	found, err := p.sell(ctx, ledger, nil, func(ctx context.Context) error {
-		return p.grabbing(ctx, workload, nil, func(client *bench.Client, grabber bench.Grabber) error {
-			if _, refunds := grabber.(bench.Refunder); workload.Expiry != nil && !refunds {
-				return errors.New("the scenario has expiry, and the strategy cannot refund")
-			}
-			runner := &bench.Runner{Ledger: ledger, Grabber: grabber, Concurrency: workload.Concurrency, Expiry: workload.Expiry}
-			if p.Follow != nil {
-				defer p.Follow(runner)()
-			}
-			runtime.GC() // so that no strategy pays for the garbage of the one before
-			ctx, unwatch := watchAnswers(ctx, runner)
-			defer unwatch()
-			commandsBefore, roundTripsBefore := client.Traffic()
-			runner.Run(ctx)
-			commands, roundTrips = client.Traffic()
-			commands, roundTrips = commands-commandsBefore, roundTrips-roundTripsBefore
-			return nil
-		})
+	found, err := (&Venue{Player: p}).sellOnce(ctx, ledger, workload, func(ctx context.Context, client *bench.Client, grabber bench.Grabber) error {
+		if _, refunds := grabber.(bench.Refunder); workload.Expiry != nil && !refunds {
+			return errors.New("the scenario has expiry, and the strategy cannot refund")
+		}
+		runner := &bench.Runner{Ledger: ledger, Grabber: grabber, Concurrency: workload.Concurrency, Expiry: workload.Expiry}
+		if p.Follow != nil {
+			defer p.Follow(runner)()
+		}
+		runtime.GC() // so that no strategy pays for the garbage of the one before
+		ctx, unwatch := watchAnswers(ctx, runner)
+		defer unwatch()
+		commandsBefore, roundTripsBefore := client.Traffic()
+		runner.Run(ctx)
+		commands, roundTrips = client.Traffic()
+		commands, roundTrips = commands-commandsBefore, roundTrips-roundTripsBefore
+		return nil
 	})
 	if err != nil {
 		return unplayed(run, err)
 	}
 
 	began := time.Now()
-	judge(&run, ledger, found)
+	Judge(&run, ledger, found)
 	if commands > 0 && run.Attempts > 0 {
 		attempts := float64(run.Attempts)
 		run.Traffic = &result.Traffic{CommandsPerAttempt: float64(commands) / attempts, RoundTripsPerAttempt: float64(roundTrips) / attempts}
 	}
 	if ledger.CutShort == nil && (p.Entrant.NoRedis || p.Redis.Server.Name != target.Miniredis) {
-		run.Speed = speed(ledger, soldOut(&run, found.states))
+		run.Speed = speed(ledger, soldOut(&run, found.States))
 		run.AuditMs = milliseconds(float64(time.Since(began)))
 	}
 	return run
 }
 
-// grabbing calls use with a grabber that is open on connections of its own.
-func (p *Player) grabbing(ctx context.Context, workload scenarios.Workload, script *transcript, use func(*bench.Client, bench.Grabber) error) error {
-	client, hangUp, err := p.connect(ctx, Connections(workload), workload.Pipeline, script)
-	if err != nil {
+// sellOnce plays a sale in which use makes the attempts, with a grabber that is
+// open on connections of its own.
+func (v *Venue) sellOnce(ctx context.Context, ledger *bench.Ledger, workload scenarios.Workload, use func(context.Context, *bench.Client, bench.Grabber) error) (found Evidence, err error) {
+	err = v.open(ctx, nil, func(ctx context.Context, v *Venue) (err error) {
+		found, err = v.Sell(ctx, ledger, func() error {
+			client, hangUp, err := v.Connect(ctx, Link{Connections: Connections(workload), Pipelined: workload.Pipeline})
+			if err != nil {
+				return err
+			}
+			defer hangUp()
+			grabber, err := v.Entrant.Strategy.Open(ctx, client.Env)
+			if err != nil {
+				return err
+			}
+			return errors.Join(use(ctx, client, grabber), grabber.Close())
+		})
 		return err
-	}
-	defer hangUp()
-	grabber, err := p.Entrant.Strategy.Open(ctx, client.Env)
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(client, grabber), grabber.Close())
+	})
+	return found, err
 }
 
 // ExtraConnections is how many a sale holds besides those of its crowd.

@@ -51,7 +51,7 @@ const maxTinyShare = 1e16
 // transcript. Many bugs need no race, and show most clearly here.
 func (p *Player) TinySale(ctx context.Context) result.Run {
 	workload, queue := tinyPlan(p.Scenario.Workload)
-	run := p.newRun(workload)
+	run := p.NewRun(workload)
 	run.TinySale = &result.TinySale{Skipped: p.Entrant.NoTinySale}
 	if run.TinySale.Skipped != "" {
 		return unplayed(run, fmt.Errorf("the tiny sale is skipped: %s", run.TinySale.Skipped))
@@ -61,30 +61,28 @@ func (p *Player) TinySale(ctx context.Context) result.Run {
 		return unplayed(run, err)
 	}
 	ledger, script := bench.NewLedger(items, queue), &transcript{}
-	found, err := p.sell(ctx, ledger, script, func(ctx context.Context) error {
-		return p.grabbing(ctx, workload, script, func(_ *bench.Client, grabber bench.Grabber) error {
-			for index, click := range queue {
-				if ledger.CutShort = context.Cause(ctx); ledger.CutShort != nil {
-					return nil
-				}
-				script.scene(fmt.Sprintf("user %d asks for %d", click.User, click.Quantity))
-				answer, err := bench.Ask(ctx, grabber, bench.Attempt{
-					Item: items[0], User: strconv.Itoa(click.User), Request: strconv.Itoa(index + 1), Quantity: click.Quantity,
-				})
-				ledger.Record(index, answer, err)
-				script.answer(answer, err)
-				if answer.Outcome == bench.Unknown {
-					ledger.CutShort = cmp.Or(context.Cause(ctx), fmt.Errorf("user %d got no answer", click.User))
-					return nil
-				}
+	found, err := (&Venue{Player: p, script: script}).sellOnce(ctx, ledger, workload, func(ctx context.Context, _ *bench.Client, grabber bench.Grabber) error {
+		for index, click := range queue {
+			if ledger.CutShort = context.Cause(ctx); ledger.CutShort != nil {
+				return nil
 			}
-			return nil
-		})
+			script.scene(fmt.Sprintf("user %d asks for %d", click.User, click.Quantity))
+			answer, err := bench.Ask(ctx, grabber, bench.Attempt{
+				Item: items[0], User: strconv.Itoa(click.User), Request: strconv.Itoa(index + 1), Quantity: click.Quantity,
+			})
+			ledger.Record(index, answer, err)
+			script.answer(answer, err)
+			if answer.Outcome == bench.Unknown {
+				ledger.CutShort = cmp.Or(context.Cause(ctx), fmt.Errorf("user %d got no answer", click.User))
+				return nil
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		run = unplayed(run, err)
 	} else {
-		judge(&run, ledger, found)
+		Judge(&run, ledger, found)
 	}
 	run.TinySale.Verdict, run.TinySale.Transcript = run.Verdict, script.scenes
 	return run

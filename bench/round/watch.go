@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/target"
 )
 
 const (
@@ -40,19 +42,25 @@ func every(ctx context.Context, check func(context.Context) error) (watched cont
 	return watched, func() { cancel(nil); watcher.Wait() }
 }
 
-// watch returns a context that ends if Redis dies, freezes or is stuck in a
-// script. Without it, every attempt would have to find that out for itself.
-func (p *Player) watch(ctx context.Context) (watched context.Context, stop func()) {
+// A watchdog ends a sale if Redis dies, freezes or is stuck in a script. Without
+// it, every attempt would have to find that out for itself.
+type watchdog struct {
+	stop func()
+	// outage is set while a fault may have Redis down on purpose.
+	outage atomic.Bool
+}
+
+func (p *Player) watch(ctx context.Context) (context.Context, *watchdog) {
+	dog := &watchdog{stop: func() {}}
 	if p.Entrant.NoRedis {
-		return ctx, func() {}
+		return ctx, dog
 	}
-	options := p.Redis.Options()
-	options.PoolSize, options.ReadTimeout = 1, pingPatience
-	client := redis.NewClient(options)
+	client := p.Redis.NewClient(target.ClientConfig{ReplyTimeout: pingPatience})
 	watched, unwatch := every(ctx, func(ctx context.Context) error {
 		defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+		excused := dog.outage.Load()
 		err := client.Ping(ctx).Err()
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || (excused || dog.outage.Load()) && !redis.HasErrorPrefix(err, "BUSY") {
 			return nil
 		}
 		if !redis.HasErrorPrefix(err, "BUSY") {
@@ -65,13 +73,14 @@ func (p *Player) watch(ctx context.Context) (watched context.Context, stop func(
 		}
 		return fmt.Errorf("%w: %s", ErrRedisLost, stuck)
 	})
-	return watched, func() {
+	dog.stop = func() {
 		unwatch()
 		_ = client.Close()
 		if cause := context.Cause(watched); errors.Is(cause, ErrRedisLost) && p.Lost != nil {
 			p.Lost(cause)
 		}
 	}
+	return watched, dog
 }
 
 // ErrRedisLost begins the reason given when Redis stops answering.

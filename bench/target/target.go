@@ -25,6 +25,16 @@ const (
 	URL       Via = "url"
 )
 
+// Topology is how many servers there are, and in what roles.
+type Topology string
+
+// The topologies.
+const (
+	Single   Topology = "single"
+	Sentinel Topology = "sentinel"
+	Cluster  Topology = "cluster"
+)
+
 // Miniredis is the Name of the imitation Redis, whose timings mean nothing.
 const Miniredis = "miniredis"
 
@@ -34,6 +44,8 @@ type Server struct {
 	Version string `json:"version"` // empty for miniredis
 	Via     Via    `json:"via"`
 	Address string `json:"address"` // host:port, never with credentials
+
+	Topology Topology `json:"topology"`
 }
 
 // Target is a server that has answered and takes writes. It holds no
@@ -75,7 +87,7 @@ func Adopt(ctx context.Context, addr string, via Via, stop func() error) (*Targe
 
 func open(ctx context.Context, endpoint *redis.Options, via Via, stop func() error) (*Target, error) {
 	t := &Target{
-		Server:   Server{Via: via, Address: endpoint.Addr},
+		Server:   Server{Via: via, Address: endpoint.Addr, Topology: Single},
 		endpoint: endpoint,
 		stop:     sync.OnceValue(stop),
 	}

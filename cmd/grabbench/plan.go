@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"example.com/grabbench/bench"
@@ -108,7 +107,12 @@ func (p *planner) entrants(scenario *scenarios.Scenario) (entrants []bench.Entra
 		chosen = listed
 	}
 	if len(chosen) == 0 {
-		chosen = defaultStrategies(scenario)
+		for _, builtIn := range strategies.Lineup(scenario.Kind, strategies.Conditions{
+			Expiry: scenario.Expiry != nil, Faults: len(scenario.Faults) > 0,
+			Replicas: p.redis.layout() != target.Single, Cluster: p.redis.layout() == target.Cluster,
+		}) {
+			chosen = append(chosen, builtIn.Name)
+		}
 	}
 	for _, name := range chosen {
 		entrant, err := p.entrant(scenario, listed, strings.TrimSpace(name))
@@ -120,14 +124,6 @@ func (p *planner) entrants(scenario *scenarios.Scenario) (entrants []bench.Entra
 		}
 	}
 	return entrants, nil
-}
-
-// defaultStrategies leaves out one whose fault is in its refund, unless there
-// is a refund to show it: a pass would recommend it.
-func defaultStrategies(scenario *scenarios.Scenario) []string {
-	return slices.DeleteFunc(builtInNames(scenario.Kind), func(name string) bool {
-		return name == strategies.ReadThenRefund && scenario.Expiry == nil
-	})
 }
 
 func (p *planner) entrant(scenario *scenarios.Scenario, listed []string, name string) (bench.Entrant, error) {
@@ -176,7 +172,7 @@ func (p *planner) start(cmd *cobra.Command, plans []plan) (*target.Target, error
 }
 
 func refuseKeys(ctx context.Context, server *target.Target) error {
-	client := redis.NewClient(server.Options())
+	client := server.NewClient(target.ClientConfig{})
 	defer func() { _ = client.Close() }()
 	const cure = "A strategy from a file names its own keys and could overwrite others. " +
 		"Use an empty database, or drop --redis for a disposable Redis, or pass --allow-existing-keys"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,12 @@ import (
 )
 
 // redisFlags say where a command's Redis comes from.
-type redisFlags struct{ where, image string }
+type redisFlags struct{ where, image, topology string }
+
+// layout returns the topology that valid flags ask for.
+func (r *redisFlags) layout() target.Topology {
+	return cmp.Or(target.Topology(r.topology), target.Single)
+}
 
 func (r *redisFlags) declare(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.where, "redis", "auto", "`where` Redis is: auto, container, process, embedded, or a redis:// or rediss:// URL")

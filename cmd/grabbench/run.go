@@ -43,7 +43,7 @@ func runCommand() *cobra.Command {
 		defer stopRedis(cmd, server)
 
 		tuneRuntime(server, plans)
-		r := result.New(commandLine(cmd, args))
+		r := result.New(result.KindRun, commandLine(cmd, args))
 		if server != nil {
 			r.Server = &server.Server
 		}

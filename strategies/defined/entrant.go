@@ -52,7 +52,7 @@ func (c *compiler) entrant(u usage) (bench.Entrant, error) {
 		noTinySale = "the file says tiny_sale: false"
 	}
 	return bench.Entrant{
-		Name: c.given.Name, Strategy: c.strategy, NoRedis: !ownKeys, OwnKeys: ownKeys, NoTinySale: noTinySale,
+		Name: c.given.Name, Strategy: c.strategy, NoRedis: !ownKeys, OwnKeys: ownKeys, Remote: givesAddress, NoTinySale: noTinySale,
 		Stale: c.usesHTTP || c.options.SharedRedis || unsized != "", Settle: c.given.Settle,
 	}, err
 }
