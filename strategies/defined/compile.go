@@ -20,6 +20,9 @@ type Options struct {
 	Database int
 	// LogDir returns the folder for a service's output, once the run has begun.
 	LogDir func() string
+	// LogSuffix ends the name of that output's file, as in "-shard-1", so that
+	// several processes can share the folder.
+	LogSuffix string
 }
 
 const (
@@ -35,9 +38,9 @@ type compiler struct {
 	at       scenarios.Place
 	options  Options
 
-	used                map[string]bool // the variables used so far
-	captured            []string
-	usesRedis, usesHTTP bool
+	used      map[string]bool // the variables used so far
+	captured  []string
+	usesRedis bool
 }
 
 // Compile checks the scenario's strategy with that index, and compiles its
@@ -47,7 +50,7 @@ func Compile(scenario *scenarios.Scenario, index int, options Options) (bench.En
 	given, at := scenario.Strategies[index], scenario.Place.Field("strategies").Index(index)
 	c := &compiler{
 		strategy: &strategy{
-			secrets: &secrets{}, secretCaptures: map[string]bool{},
+			secrets: newSecrets(), secretCaptures: map[string]bool{},
 			readsHeaders: at.Mentions("header"), timeout: cmp.Or(given.Timeout, defaultTimeout),
 		},
 		scenario: scenario, given: given, at: at, options: options, used: map[string]bool{},
@@ -74,7 +77,8 @@ func Compile(scenario *scenarios.Scenario, index int, options Options) (bench.En
 	if u.setup, err = c.uses(func() (err error) { known, err = c.compileSetup(known); return err }); err != nil {
 		return bench.Entrant{}, err
 	}
-	u.captures = slices.Clone(c.captured)
+	u.captures = slices.Compact(slices.Sorted(slices.Values(c.captured)))
+	c.setupCaptures = u.captures
 	if u.grab, err = c.uses(func() error { return c.compileGrab(known.and(grabVariables)) }); err != nil {
 		return bench.Entrant{}, err
 	}

@@ -29,9 +29,6 @@ type grabber struct{ *link }
 
 // Open implements [bench.Strategy].
 func (s *strategy) Open(ctx context.Context, env bench.Env) (bench.Grabber, error) {
-	if err := s.loadScript(ctx, env.Redis, s.grab.step); err != nil {
-		return nil, err
-	}
 	g := grabber{s.newLink(ctx, env)}
 	if call, ok := s.grab.call.(*httpCall); ok {
 		sample := bench.Attempt{Item: s.sale.first, User: "1", Request: "1", Quantity: 1}
@@ -46,6 +43,9 @@ func (g grabber) Close() error {
 }
 
 func (g grabber) Grab(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
+	if err := g.users.check(attempt.User); err != nil {
+		return bench.Answer{Outcome: bench.NotSent}, err
+	}
 	s := &scope{Attempt: attempt, sale: g.sale}
 	answer, err := g.ask(ctx, &g.grab, s)
 	if answer.Outcome != 0 {
@@ -62,6 +62,9 @@ func (g grabber) Grab(ctx context.Context, attempt bench.Attempt) (bench.Answer,
 		if answer.Outcome != 0 && answer.Outcome != bench.NotSent && answer.Outcome != bench.Unknown {
 			return answer, err
 		}
+	}
+	if err != nil {
+		return bench.Answer{Outcome: bench.Unknown}, fmt.Errorf("still pending after %v, and the last poll failed: %w", g.poll.deadline, err)
 	}
 	return bench.Answer{Outcome: bench.Unknown}, fmt.Errorf("still pending after %v", g.poll.deadline)
 }
@@ -99,7 +102,7 @@ func outcomeOfLoss(err error) bench.Outcome {
 
 func (g grabber) lossError(err error) error {
 	if service := g.sale.service; service != nil && service.exited() {
-		return errors.New("the service has exited; see " + service.log)
+		return fmt.Errorf("the service has exited (see %s): %w", service.log, g.secrets.hideError(err))
 	}
 	return g.secrets.hideError(err)
 }

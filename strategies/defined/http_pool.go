@@ -31,6 +31,8 @@ const (
 // notSent marks a request of which no byte left this process.
 type notSent struct{ error }
 
+func (e notSent) Unwrap() error { return e.error }
+
 // An httpPool lends connections in the order they are asked for. It drives
 // fasthttp's messages over them itself, because a stock client cannot say
 // whether a request was sent, may send it again, and counts the wait for a
@@ -163,15 +165,16 @@ func (l *lane) describe(err error, began time.Time) error {
 	switch op, isOp := errors.AsType[*net.OpError](err); {
 	case err == nil:
 		return nil
-	case time.Since(began) >= l.pool.timeout:
-		return fmt.Errorf("no reply within %v", l.pool.timeout)
 	case isOp:
 		err = op.Err
+	}
+	if time.Since(began) >= l.pool.timeout {
+		return fmt.Errorf("no reply within %v: %w", l.pool.timeout, os.ErrDeadlineExceeded)
 	}
 	// fasthttp quotes the start of a reply that it cannot parse, which could cut
 	// a secret short of being recognised.
 	message, _, _ := strings.Cut(err.Error(), `"`)
-	return errors.New("no whole reply came: " + message)
+	return hiddenError{"no whole reply came: " + message, err}
 }
 
 func (l *lane) connect(ctx context.Context, origin []byte, now time.Time) (*connection, error) {

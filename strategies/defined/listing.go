@@ -22,6 +22,9 @@ type listing struct {
 	user   selector
 	amount *amount // nil for winners
 
+	// perNode marks KEYS and SCAN, to which a Cluster's node answers for itself.
+	perNode bool
+
 	numbered  bool // the pages go by ${page} or ${offset}
 	firstPage int
 	next      *selector
@@ -55,6 +58,7 @@ func (c *compiler) listing(at scenarios.Place, given *scenarios.Listing, known v
 		slices.ContainsFunc(given.Redis, func(word string) bool {
 			return slices.Contains([]string{"HGETALL", "HSCAN", "ZSCAN", "WITHSCORES"}, strings.ToUpper(word))
 		})
+	l.perNode = len(given.Redis) > 0 && slices.Contains([]string{"KEYS", "SCAN"}, strings.ToUpper(given.Redis[0]))
 	return l, l.paging(at, given, used)
 }
 
@@ -83,6 +87,20 @@ func (l *link) readListing(ctx context.Context, list *listing, item *bench.Item)
 		return nil, nil
 	}
 	records := &bench.Records{HasAmounts: list.amount != nil}
+	read := func(via *link) error { return via.readPages(ctx, list, item, records) }
+	var err error
+	if list.perNode {
+		err = l.eachPrimary(ctx, read)
+	} else {
+		err = read(l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return records, l.checkNames(list, records)
+}
+
+func (l *link) readPages(ctx context.Context, list *listing, item *bench.Item, records *bench.Records) error {
 	s := l.scope(item)
 	s.local = map[string]string{"cursor": "0"}
 	if list.isHTTP() {
@@ -93,12 +111,12 @@ func (l *link) readListing(ctx context.Context, list *listing, item *bench.Item)
 		s.local["page"], s.local["offset"] = strconv.Itoa(page), strconv.Itoa(offset)
 		r, err := l.must(ctx, list.step, s, nil, nil)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		picked := list.pick(&r)
 		count, err := l.addEntries(list, picked, records)
 		if err != nil {
-			return nil, list.at.Errorf("%w", l.inReply(err, r.String()))
+			return list.at.Errorf("%w", l.inReply(err, r.String()))
 		}
 		offset += count
 
@@ -111,10 +129,10 @@ func (l *link) readListing(ctx context.Context, list *listing, item *bench.Item)
 			repeats, previous = picked.text() == previous, picked.text()
 		}
 		if repeats || offset > scenarios.MaxAttempts {
-			return nil, list.at.Errorf("the pages repeat or never end; check the names of the paging parameters")
+			return list.at.Errorf("the pages repeat or never end; check the names of the paging parameters")
 		}
 		if !more {
-			return records, l.checkNames(list, records)
+			return nil
 		}
 	}
 }

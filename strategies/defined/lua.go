@@ -85,7 +85,7 @@ func (l *library) send(ctx context.Context, via *link, s *scope) (reply, error) 
 	if slices.Contains(s.sale.libraries, libraryHeader.FindStringSubmatch(l.code)[1]) {
 		return reply{body: textValue("OK")}, nil
 	}
-	r, err := redisReply(via.env.Redis.Do(ctx, "function", "load", l.code))
+	r, err := via.broadcast(ctx, "function", "load", l.code)
 	if err == nil && r.failure == nil {
 		s.sale.libraries = append(s.sale.libraries, r.body.text())
 	}

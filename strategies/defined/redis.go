@@ -59,7 +59,11 @@ func (all arguments) show(s *scope) string {
 }
 
 // A command is a redis step.
-type command struct{ arguments }
+type command struct {
+	arguments
+	// everywhere marks a command that each primary of a Cluster needs for itself.
+	everywhere bool
+}
 
 // Commands that change a connection would change it for every other caller.
 var connectionCommands = []string{
@@ -68,7 +72,8 @@ var connectionCommands = []string{
 
 func (c *compiler) command(at scenarios.Place, given []string, known variables) (call, error) {
 	c.usesRedis = true
-	switch name := strings.ToUpper(given[0]); {
+	name := strings.ToUpper(given[0])
+	switch {
 	case strings.ContainsAny(name, " \t"):
 		return nil, at.Errorf("redis takes a list, as in [SET, left, \"${stock}\"]")
 	case slices.Contains(connectionCommands, name):
@@ -77,13 +82,15 @@ func (c *compiler) command(at scenarios.Place, given []string, known variables) 
 		return nil, at.Errorf("%s is never sent to a Redis given by URL; delete the sale's keys in teardown", name)
 	}
 	all, err := c.arguments(at, given, known)
-	return command{all}, err
+	return command{all, name == "FUNCTION" || name == "SCRIPT" || strings.HasPrefix(name, "FLUSH")}, err
 }
 
 func (c command) send(ctx context.Context, via *link, s *scope) (reply, error) {
-	cmd := redis.NewCmd(ctx, c.appendTo(make([]any, 0, len(c.arguments)), s)...)
-	_ = via.env.Sender.Process(ctx, cmd) // cmd carries the error
-	return redisReply(cmd)
+	line := c.appendTo(make([]any, 0, len(c.arguments)), s)
+	if c.everywhere {
+		return via.broadcast(ctx, line...)
+	}
+	return redisReply(process(ctx, via.env.Sender, line))
 }
 
 func redisReply(cmd *redis.Cmd) (reply, error) {

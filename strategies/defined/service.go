@@ -55,7 +55,7 @@ func (c *compiler) compileService(known variables) error {
 	}
 	c.service = &serviceSpec{
 		at: at, dir: c.scenario.Dir, startup: cmp.Or(given.Startup, defaultStartup),
-		logPath: func() string { return filepath.Join(c.options.LogDir(), "service-"+name+".log") },
+		logPath: func() string { return filepath.Join(c.options.LogDir(), "service-"+name+c.options.LogSuffix+".log") },
 	}
 	for i, word := range given.Run {
 		t, err := c.template(at.Field("run").Index(i), word, known)
@@ -146,7 +146,11 @@ func (s *service) exited() bool {
 	}
 }
 
+// stop does nothing to nil.
 func (s *service) stop() {
+	if s == nil {
+		return
+	}
 	s.child.Stop(stopGrace)
 	s.out.close()
 }

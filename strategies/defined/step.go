@@ -52,7 +52,11 @@ type link struct {
 
 // newLink must be closed. It opens HTTP connections only as they are needed.
 func (s *strategy) newLink(ctx context.Context, env bench.Env) *link {
-	return &link{s, env, newHTTPPool(ctx, env.Connections, s.timeout, s.tls)}
+	lanes := 0
+	if s.usesHTTP {
+		lanes = max(env.Connections, 1)
+	}
+	return &link{s, env, newHTTPPool(ctx, lanes, s.timeout, s.tls)}
 }
 
 func (l *link) close() { l.http.close() }
@@ -73,6 +77,9 @@ func (l *link) trace(st step, s *scope, r *reply, err error) {
 
 // must makes a call that has to succeed, and keeps what it captures.
 func (l *link) must(ctx context.Context, st step, s *scope, captures []capture, into map[string]string) (reply, error) {
+	if err := l.checkRoute(st); err != nil {
+		return reply{}, st.at.Errorf("%w", err)
+	}
 	r, lost := st.send(ctx, l, s)
 	// The trace comes last, since it must know a captured token to hide it.
 	defer l.trace(st, s, &r, lost)

@@ -28,6 +28,8 @@ type strategy struct {
 	library        *library
 	secrets        *secrets
 	secretCaptures map[string]bool
+	setupCaptures  []string // the names that a whole set-up captures
+	usesHTTP       bool
 	readsHeaders   bool
 	timeout        time.Duration
 	tls            *tls.Config
@@ -54,15 +56,26 @@ func (s *strategy) scope(item *bench.Item) *scope {
 	return &scope{Attempt: bench.Attempt{Item: item}, sale: s.sale}
 }
 
-// Setup implements [bench.Strategy]. It starts the service afresh, so that it
-// remembers nothing of the sale before, and then runs the steps for each item.
-func (s *strategy) Setup(ctx context.Context, env bench.Env, items []*bench.Item) error {
+func (s *strategy) newSale(env bench.Env, items []*bench.Item) *sale {
 	s.sale = &sale{first: items[0], captured: map[*bench.Item]map[string]string{}}
 	s.sale.redisHost, s.sale.redisPort, _ = net.SplitHostPort(env.RedisAddr) // empty without Redis
-	if s.service != nil {
-		if err := s.startService(ctx, s.scope(items[0])); err != nil {
-			return err
-		}
+	return s.sale
+}
+
+// begin does what each process must do once for a sale. It starts the service
+// afresh, so that it remembers nothing of the sale before.
+func (s *strategy) begin(ctx context.Context, env bench.Env) error {
+	if err := s.loadScript(ctx, env.Redis, s.grab.step); err != nil || s.service == nil {
+		return err
+	}
+	return s.startService(ctx, s.scope(s.sale.first))
+}
+
+// Setup implements [bench.Strategy].
+func (s *strategy) Setup(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	s.newSale(env, items)
+	if err := s.begin(ctx, env); err != nil {
+		return err
 	}
 	via := s.newLink(ctx, env)
 	defer via.close()
@@ -80,14 +93,12 @@ func (s *strategy) Setup(ctx context.Context, env bench.Env, items []*bench.Item
 
 // Teardown implements [bench.Strategy].
 func (s *strategy) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) (err error) {
-	if s.sale.service != nil {
-		defer s.sale.service.stop()
-	}
+	defer s.sale.service.stop()
 	via := s.newLink(ctx, env)
 	defer via.close()
 	for _, item := range items {
 		// With a capture missing, a step could name something that is not ours.
-		if captured, begun := s.sale.captured[item]; begun && len(captured) == s.setupCaptures() {
+		if captured, begun := s.sale.captured[item]; begun && len(captured) == len(s.setupCaptures) {
 			for _, st := range s.teardown {
 				if _, stepErr := via.must(ctx, st, s.scope(item), nil, nil); err == nil {
 					err = stepErr
@@ -96,18 +107,8 @@ func (s *strategy) Teardown(ctx context.Context, env bench.Env, items []*bench.I
 		}
 	}
 	for _, name := range s.sale.libraries {
-		err = errors.Join(err, env.Redis.FunctionDelete(ctx, name).Err())
+		_, lost := via.broadcast(ctx, "function", "delete", name)
+		err = errors.Join(err, lost)
 	}
 	return err
-}
-
-// setupCaptures counts the names that a whole set-up captures.
-func (s *strategy) setupCaptures() int {
-	names := map[string]bool{}
-	for _, st := range s.setup {
-		for _, c := range st.captures {
-			names[c.name] = true
-		}
-	}
-	return len(names)
 }

@@ -133,6 +133,18 @@ func (u *users) index(name string) error {
 	return err
 }
 
+// check refuses a user who has no row, as when a search outgrows the scenario's
+// own crowd. Without a users_file, u is nil and every user will do.
+func (u *users) check(user string) error {
+	if u == nil {
+		return nil
+	}
+	if row, _ := strconv.Atoi(user); row < 1 || row > len(u.values) {
+		return fmt.Errorf("the users_file has only %d users", len(u.values))
+	}
+	return nil
+}
+
 // userVariable returns ${user.COLUMN}. Any column but the id may hold a token.
 func (c *compiler) userVariable(name string) (variable, error) {
 	if c.users == nil {

@@ -179,9 +179,13 @@ func (s *strategy) keep(captures []capture, r *reply, into map[string]string) er
 		if !v.present() {
 			return fmt.Errorf("capture %s finds nothing in the reply %s", c.name, s.secrets.quote(r.String()))
 		}
-		if into[c.name] = v.text(); s.secretCaptures[c.name] {
-			s.secrets.add(v.text())
-		}
+		s.remember(into, c.name, v.text())
 	}
 	return nil
+}
+
+func (s *strategy) remember(into map[string]string, name, text string) {
+	if into[name] = text; s.secretCaptures[name] {
+		s.secrets.add(text)
+	}
 }
