@@ -2,7 +2,6 @@ package strategies
 
 import (
 	"context"
-	"embed"
 	"errors"
 
 	"github.com/redis/go-redis/v9"
@@ -24,26 +23,10 @@ type goods interface {
 
 	// scripts returns the script for one grab and the one for a batch.
 	scripts() (single, batch bench.Script)
-	// call returns the call of the single script.
-	call(ctx context.Context, attempt bench.Attempt) *redis.Cmd
-	// callBatch returns the call of the batch script for attempts on one item.
-	callBatch(ctx context.Context, attempts []bench.Attempt) *redis.Cmd
-}
-
-//go:embed lua
-var luaFiles embed.FS
-
-func mustScript(name string) bench.Script {
-	source, err := luaFiles.ReadFile("lua/" + name)
-	if err != nil {
-		panic(err)
-	}
-	return bench.NewScript(string(source))
-}
-
-// outcomeOfCode reads the codes that all the scripts answer in.
-var outcomeOfCode = [256]bench.Outcome{
-	'W': bench.Won, 'S': bench.SoldOut, 'D': bench.Duplicate, 'R': bench.Refused, 'E': bench.Expired,
+	// arguments are those of the single script.
+	arguments(attempt bench.Attempt) arguments
+	// batchArguments are those of the batch script, for attempts on one item.
+	batchArguments(attempts []bench.Attempt) arguments
 }
 
 func told(outcome bench.Outcome) (bench.Answer, error) { return bench.Answer{Outcome: outcome}, nil }
@@ -56,8 +39,11 @@ func isNil(err error) bool { return errors.Is(err, redis.Nil) }
 func read(ctx context.Context, client redis.Cmdable, queue func(redis.Pipeliner)) error {
 	pipe := client.Pipeline()
 	queue(pipe)
-	cmds, _ := pipe.Exec(ctx) // its error may be a nil that hides a real one
-	for _, cmd := range cmds {
+	cmds, err := pipe.Exec(ctx)
+	if !isNil(err) {
+		return err
+	}
+	for _, cmd := range cmds { // the nil may hide a real error
 		if err := cmd.Err(); err != nil && !isNil(err) {
 			return err
 		}
@@ -73,13 +59,31 @@ func transact(ctx context.Context, client redis.Cmdable, queue func(redis.Pipeli
 	return err
 }
 
-// onOneConnection keeps a connection for the whole of do, as a thread-per-request
-// server would. A lock holder that queued for the pool again behind everyone who
-// wants the lock would barely move.
-func onOneConnection[T any](ctx context.Context, client redis.UniversalClient, do func(*redis.Tx) (T, error)) (result T, err error) {
+// onOneConnection keeps a connection to the item's primary for the whole of do,
+// as a thread-per-request server would. A lock holder that queued for the pool
+// again behind everyone who wants the lock would barely move. go-redis resends
+// nothing on such a connection once it has broken.
+func onOneConnection[T any](ctx context.Context, client redis.UniversalClient, item *bench.Item, do func(*redis.Tx) (T, error)) (result T, err error) {
+	if cluster, ok := client.(cluster); ok {
+		defer func() {
+			if err != nil {
+				cluster.ReloadState(ctx) // the slot may have a new primary
+			}
+		}()
+		if client, err = cluster.MasterForKey(ctx, item.Key); err != nil {
+			return result, err
+		}
+	}
 	err = client.Watch(ctx, func(conn *redis.Tx) (err error) {
 		result, err = do(conn)
 		return err
 	})
 	return result, err
+}
+
+// cluster is what only a client of a Redis Cluster has.
+type cluster interface {
+	MasterForKey(ctx context.Context, key string) (*redis.Client, error)
+	ForEachMaster(ctx context.Context, do func(context.Context, *redis.Client) error) error
+	ReloadState(ctx context.Context)
 }

@@ -2,6 +2,7 @@ package strategies
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
 
 	"github.com/redis/go-redis/v9"
@@ -26,15 +27,22 @@ type decision struct {
 
 // luaBatch has one script call decide all the grabs that are waiting for an
 // item, in arrival order, exactly as lua would one by one. The scripts are
-// lua/stock_batch.lua and lua/packet_batch.lua.
+// lua/stock_batch.lua and lua/packet_batch.lua, inside lua/receipt.lua.
 func luaBatch(g goods) opener {
 	return func(ctx context.Context, env bench.Env) (*grabber, error) {
-		_, script := g.scripts()
+		_, many := g.scripts()
+		script := wrap(receiptScript, many)
 		if err := script.Load(ctx, env.Redis); err != nil {
 			return nil, err
 		}
-		batcher := batch.New(min(batchWorkers, env.Connections), batchSize, func(attempts []bench.Attempt, decisions []decision) {
-			decide(ctx, env.Redis, g, attempts, decisions)
+		idle := make(chan *lane, min(batchWorkers, env.Connections))
+		for range cap(idle) {
+			idle <- &lane{client: env.Redis, goods: g, script: script, id: rand.Text()}
+		}
+		batcher := batch.New(cap(idle), batchSize, func(attempts []bench.Attempt, decisions []decision) {
+			l := <-idle
+			l.decide(ctx, attempts, decisions)
+			idle <- l
 		})
 		return &grabber{close: batcher.Close, grab: func(_ context.Context, attempt bench.Attempt) (bench.Answer, error) {
 			d := batcher.Do(attempt)
@@ -43,28 +51,42 @@ func luaBatch(g goods) opener {
 	}
 }
 
+// A lane sends one batch at a time. So Redis needs to keep only the lane's last
+// reply for each item, to give it again if the client resends the batch.
+type lane struct {
+	client redis.UniversalClient
+	goods  goods
+	script bench.Script
+	id     string
+	serial int64
+}
+
 // decide makes one call for each item, all in one round trip. Items get calls
 // of their own so that a call's keys always share a hash tag.
-func decide(ctx context.Context, client redis.UniversalClient, g goods, attempts []bench.Attempt, decisions []decision) {
+func (l *lane) decide(ctx context.Context, attempts []bench.Attempt, decisions []decision) {
+	l.serial++
 	groups, groupOf := byItem(attempts)
-	pipe := client.Pipeline()
+	pipe := l.client.Pipeline()
 	calls := make([]*redis.Cmd, len(groups))
 	for i, group := range groups {
-		calls[i] = g.callBatch(ctx, group)
+		arguments := l.goods.batchArguments(group).and(group[0].Item.Key+receiptsKey, l.id, l.serial)
+		calls[i] = l.script.Command(ctx, arguments.keys, arguments.values...)
 		_ = pipe.Process(ctx, calls[i]) // only queues
 	}
-	_, _ = pipe.Exec(ctx) // each call carries its own error
+	_, err := pipe.Exec(ctx)
 
-	_, script := g.scripts()
 	replies := make([]string, len(calls))
 	for i, call := range calls {
-		calls[i] = script.Recover(ctx, client, call)
+		if call.Val() == nil && call.Err() == nil {
+			call.SetErr(err) // a hook stopped the pipeline
+		}
+		calls[i] = l.script.Recover(ctx, l.client, call)
 		replies[i], _ = calls[i].Text()
 	}
 	for i := range decisions {
 		d, group := &decisions[i], groupOf[i]
 		if d.err = calls[group].Err(); d.err != nil {
-			d.answer.Outcome = bench.OutcomeOf(d.err)
+			d.answer.Outcome = outcomeOf(l.client, d.err)
 		} else {
 			d.answer, replies[group], d.err = nextAnswer(replies[group])
 		}
@@ -77,12 +99,12 @@ func byItem(attempts []bench.Attempt) (groups [][]bench.Attempt, groupOf []uint1
 	if !slices.ContainsFunc(attempts, func(a bench.Attempt) bool { return a.Item != attempts[0].Item }) {
 		return [][]bench.Attempt{attempts}, groupOf
 	}
-	places := map[*bench.Item]uint16{}
+	places := map[string]uint16{} // by Key, since two calls must never share a receipt
 	for i, attempt := range attempts {
-		place, seen := places[attempt.Item]
+		place, seen := places[attempt.Item.Key]
 		if !seen {
 			place, groups = uint16(len(groups)), append(groups, nil)
-			places[attempt.Item] = place
+			places[attempt.Item.Key] = place
 		}
 		groups[place], groupOf[i] = append(groups[place], attempt), place
 	}
@@ -92,7 +114,7 @@ func byItem(attempts []bench.Attempt) (groups [][]bench.Attempt, groupOf []uint1
 // withUsers returns first and then each attempt's user. go-redis takes a pointer
 // to a string as the string, and a pointer needs no allocation.
 func withUsers(attempts []bench.Attempt, first ...any) []any {
-	arguments := append(make([]any, 0, len(first)+len(attempts)), first...)
+	arguments := append(make([]any, 0, len(first)+len(attempts)+wrapperRoom), first...)
 	for i := range attempts {
 		arguments = append(arguments, &attempts[i].User)
 	}

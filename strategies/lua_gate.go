@@ -2,9 +2,6 @@ package strategies
 
 import (
 	"context"
-	"runtime"
-	"sync"
-	"weak"
 
 	"example.com/grabbench/bench"
 )
@@ -17,19 +14,16 @@ func luaGate(ctx context.Context, env bench.Env) (*grabber, error) {
 		return nil, err
 	}
 	// Each item maps to a quantity that it could not cover. Smaller requests may
-	// still fit, so they go through. The entry goes when the item does.
-	var tooMany sync.Map
+	// still fit, so they go through.
+	var tooMany perItem[int64]
 	ask := g.grab
 	g.grab = func(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
-		item := weak.Make(attempt.Item)
-		if quantity, found := tooMany.Load(item); found && attempt.Quantity >= quantity.(int64) {
+		if quantity, found := tooMany.get(attempt.Item); found && attempt.Quantity >= quantity {
 			return bench.Answer{Outcome: bench.SoldOut, Local: true}, nil
 		}
 		answer, err := ask(ctx, attempt)
 		if answer.Outcome == bench.SoldOut {
-			if _, known := tooMany.Swap(item, attempt.Quantity); !known {
-				runtime.AddCleanup(attempt.Item, tooMany.Delete, any(item))
-			}
+			tooMany.set(attempt.Item, attempt.Quantity)
 		}
 		return answer, err
 	}

@@ -8,9 +8,6 @@ import (
 	"example.com/grabbench/bench"
 )
 
-// ReadThenRefund names the built-in whose only fault is in its refund.
-const ReadThenRefund = "lua-read-refund"
-
 // luaReadRefund grabs safely and refunds unsafely: between the read and the
 // write, grabs take shares that were counted and other sweepers count them too.
 func luaReadRefund(ctx context.Context, env bench.Env) (*grabber, error) {

@@ -51,7 +51,7 @@ func (packet) Supply(ctx context.Context, env bench.Env, items []*bench.Item) ([
 }
 
 func (p packet) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
-	states, err := p.records().readBack(ctx, env, p, items)
+	states, err := p.records().readBack(ctx, env, p, items, items)
 	if err != nil {
 		return nil, err
 	}
@@ -94,9 +94,8 @@ func addShares(sum *bench.Refund, shares []string) error {
 	return nil
 }
 
-// Teardown leaves the locks of user-lock, which expire by themselves.
 func (packet) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {
-	return unlink(ctx, env.Redis, items, stateKey, sharesKey, paidKey, refundKey, loadingKey, lockKey)
+	return unlink(ctx, env.Redis, items, stateKey, sharesKey, paidKey, refundKey, loadingKey, lockKey, receiptsKey, markKey)
 }
 
 // noShare says why a packet had no share to give, from its state.
@@ -156,12 +155,12 @@ func (packet) supplyKey(item *bench.Item) string { return item.Key + sharesKey }
 
 func (packet) scripts() (single, batch bench.Script) { return packetScript, packetBatchScript }
 
-func (packet) call(ctx context.Context, attempt bench.Attempt) *redis.Cmd {
+func (packet) arguments(attempt bench.Attempt) arguments {
 	key := attempt.Item.Key
-	return packetScript.Command(ctx, 3, key+sharesKey, key+paidKey, key+stateKey, attempt.User)
+	return arguments{3, []any{key + sharesKey, key + paidKey, key + stateKey, attempt.User}}
 }
 
-func (packet) callBatch(ctx context.Context, attempts []bench.Attempt) *redis.Cmd {
+func (packet) batchArguments(attempts []bench.Attempt) arguments {
 	key := attempts[0].Item.Key
-	return packetBatchScript.Command(ctx, 3, withUsers(attempts, key+sharesKey, key+paidKey, key+stateKey)...)
+	return arguments{3, withUsers(attempts, key+sharesKey, key+paidKey, key+stateKey)}
 }

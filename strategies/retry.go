@@ -17,19 +17,20 @@ const (
 )
 
 // retry calls try until it does not give up, waiting between tries for a random
-// part of a backoff that doubles. The randomness derives from seed.
-func retry(ctx context.Context, seed string, try func() (bench.Answer, error)) (bench.Answer, error) {
+// part of a backoff that doubles up to longest. The randomness derives from seed.
+// A try that gives up with an error is the last.
+func retry(ctx context.Context, seed string, longest time.Duration, try func() (bench.Answer, error)) (bench.Answer, error) {
 	jitter := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(seed))), 0))
 	deadline, backoff := time.Now().Add(patience), firstBackoff
 	for retries := int32(0); ; retries++ {
 		answer, err := try()
 		answer.Retries = retries
-		if answer.Outcome != bench.GaveUp || time.Now().After(deadline) {
+		if answer.Outcome != bench.GaveUp || err != nil || time.Now().After(deadline) {
 			return answer, err
 		}
 		select {
 		case <-time.After(time.Duration(jitter.Int64N(int64(backoff)))):
-			backoff = min(2*backoff, maxBackoff)
+			backoff = max(firstBackoff, min(2*backoff, longest))
 		case <-ctx.Done():
 			return answer, nil
 		}

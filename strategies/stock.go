@@ -51,7 +51,7 @@ func (stock) Supply(ctx context.Context, env bench.Env, items []*bench.Item) ([]
 }
 
 func (s stock) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
-	return winners.readBack(ctx, env, s, items)
+	return winners.readBack(ctx, env, s, items, items)
 }
 
 func (stock) Page(ctx context.Context, env bench.Env, item *bench.Item, cursor uint64, count int64) ([]Holding, uint64, error) {
@@ -59,7 +59,7 @@ func (stock) Page(ctx context.Context, env bench.Env, item *bench.Item, cursor u
 }
 
 func (stock) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {
-	return unlink(ctx, env.Redis, items, stockKey, winnersKey, lockKey)
+	return unlink(ctx, env.Redis, items, stockKey, winnersKey, lockKey, receiptsKey, markKey)
 }
 
 func pastLimit(attempt bench.Attempt, held int64) bool {
@@ -98,12 +98,12 @@ func (stock) supplyKey(item *bench.Item) string { return item.Key + stockKey }
 
 func (stock) scripts() (single, batch bench.Script) { return stockScript, stockBatchScript }
 
-func (stock) call(ctx context.Context, attempt bench.Attempt) *redis.Cmd {
+func (stock) arguments(attempt bench.Attempt) arguments {
 	item := attempt.Item
-	return stockScript.Command(ctx, 2, item.Key+stockKey, item.Key+winnersKey, attempt.User, attempt.Quantity, item.Limit)
+	return arguments{2, []any{item.Key + stockKey, item.Key + winnersKey, attempt.User, attempt.Quantity, item.Limit}}
 }
 
-func (stock) callBatch(ctx context.Context, attempts []bench.Attempt) *redis.Cmd {
+func (stock) batchArguments(attempts []bench.Attempt) arguments {
 	item := attempts[0].Item
 	quantities := strconv.AppendInt([]byte{'['}, attempts[0].Quantity, 10)
 	if slices.ContainsFunc(attempts, func(a bench.Attempt) bool { return a.Quantity != attempts[0].Quantity }) {
@@ -111,6 +111,5 @@ func (stock) callBatch(ctx context.Context, attempts []bench.Attempt) *redis.Cmd
 			quantities = strconv.AppendInt(append(quantities, ','), attempt.Quantity, 10)
 		}
 	}
-	return stockBatchScript.Command(ctx, 2,
-		withUsers(attempts, item.Key+stockKey, item.Key+winnersKey, item.Limit, append(quantities, ']'))...)
+	return arguments{2, withUsers(attempts, item.Key+stockKey, item.Key+winnersKey, item.Limit, append(quantities, ']'))}
 }

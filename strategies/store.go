@@ -140,8 +140,9 @@ type records struct {
 	page   pager
 }
 
-// readBack adds the records to the store's supply.
-func (r records) readBack(ctx context.Context, env bench.Env, store Store, items []*bench.Item) ([]bench.State, error) {
+// readBack adds the records to the store's supply. They are kept under the Key of
+// parts: the items themselves, or equally many shards for each.
+func (r records) readBack(ctx context.Context, env bench.Env, store Store, items, parts []*bench.Item) ([]bench.State, error) {
 	states, err := store.Supply(ctx, env, items)
 	if err != nil {
 		return nil, err
@@ -152,8 +153,8 @@ func (r records) readBack(ctx context.Context, env bench.Env, store Store, items
 		}
 		states[i].Records = bench.Holdings()
 	}
-	return states, scan(ctx, env.Redis, items, r.suffix, r.page, func(index int, pairs []string) error {
-		return eachHolding(pairs, states[index].Records.Add)
+	return states, scan(ctx, env.Redis, parts, r.suffix, r.page, func(index int, pairs []string) error {
+		return eachHolding(pairs, states[index/(len(parts)/len(items))].Records.Add)
 	})
 }
 

@@ -15,28 +15,33 @@ func All(kind bench.Kind) []BuiltIn {
 	if kind == bench.Packet {
 		journalled := packet{journal: true}
 		return append(shared(packet{}),
-			BuiltIn{"naive", "HEXISTS, LPOP, HSET as three commands", packet{}, naivePacket},
-			BuiltIn{"pop-only", "RPOP a share and push a record, with no repeat check", journalled, popOnly},
-			BuiltIn{"user-lock", "lock the user, pop a share, push a record, unlock", journalled, userLock},
-			BuiltIn{"watch-pop", "WATCH the shares, pop one, then record it in MULTI/EXEC", journalled, watchPop},
-			BuiltIn{ReadThenRefund, "lua, with a refund that reads first and writes later", packet{}, luaReadRefund},
+			BuiltIn{"naive", "HEXISTS, LPOP, HSET as three commands", packet{}, naivePacket, always},
+			BuiltIn{"pop-only", "RPOP a share and push a record, with no repeat check", journalled, popOnly, always},
+			BuiltIn{"user-lock", "lock the user, pop a share, push a record, unlock", userLocked{journalled}, userLock, always},
+			BuiltIn{"watch-pop", "WATCH the shares, pop one, then record it in MULTI/EXEC", journalled, watchPop, always},
+			BuiltIn{"lua-read-refund", "lua, with a refund that reads first and writes later", packet{}, luaReadRefund, withExpiry},
 		)
 	}
 	return append(shared(stock{}),
-		BuiltIn{"naive", "check the winners, GET, DECR and record as four commands", stock{}, naiveStock},
-		BuiltIn{"decr-rollback", "DECR first, INCR back if that went below zero", stock{}, decrRollback},
-		BuiltIn{"token-list", "one list entry for each unit; popping one wins it", tokens{}, tokenList},
-		BuiltIn{"lua-gate", "lua behind a local sold-out flag", stock{}, luaGate},
+		BuiltIn{"naive", "check the winners, GET, DECR and record as four commands", stock{}, naiveStock, always},
+		BuiltIn{"decr-rollback", "DECR first, INCR back if that went below zero", stock{}, decrRollback, always},
+		BuiltIn{"token-list", "one list entry for each unit; popping one wins it", tokens{}, tokenList, always},
+		BuiltIn{"lua-gate", "lua behind a local sold-out flag", stock{}, luaGate, always},
+		BuiltIn{"lua-sharded", "lua, with an item's stock spread over the primaries", shards{}, luaSharded, withCluster},
 	)
 }
 
 func shared(g goods) []BuiltIn {
 	return []BuiltIn{
-		{"watch", "WATCH/MULTI/EXEC, one try", g, watch(g)},
-		{"watch-retry", "WATCH/MULTI/EXEC with jittered retries", g, watchRetry(g)},
-		{"setnx", "a lock on the item, with an owner token and a lease", g, setnx(g)},
-		{"lua", "one script call for each grab", g, lua(g)},
-		{"lua-batch", "one script call for all the grabs that are waiting", g, luaBatch(g)},
+		{"watch", "WATCH/MULTI/EXEC, one try", g, watch(g), always},
+		{"watch-retry", "WATCH/MULTI/EXEC with jittered retries", g, watchRetry(g), always},
+		{"setnx", "a lock on the item, with an owner token and a lease", g, setnx(g), always},
+		{"setnx-fenced", "setnx, writing only if the lock is still its own", g, setnxFenced(g), withFaults},
+		{"setnx-unsafe", "SETNX, then EXPIRE, and a DEL that checks no owner", g, setnxUnsafe(g), withFaults},
+		{"lua", "one script call for each grab", g, lua(g), always},
+		{"lua-idempotent", "lua, storing the request id with each win", g, luaIdempotent(g), withFaults},
+		{"lua-wait", "lua, answering only once a replica has the write", g, luaWait(g), withReplicas},
+		{"lua-batch", "one script call for all the grabs that are waiting", g, luaBatch(g), always},
 	}
 }
 
@@ -48,10 +53,17 @@ type Conditions struct {
 	Cluster  bool // there are several primaries
 }
 
+func always(Conditions) bool         { return true }
+func withExpiry(c Conditions) bool   { return c.Expiry }
+func withFaults(c Conditions) bool   { return c.Faults }
+func withReplicas(c Conditions) bool { return c.Replicas }
+func withCluster(c Conditions) bool  { return c.Cluster }
+
 // Lineup returns the strategies to compare when none is named. It leaves out one
-// whose flaw the conditions cannot show, since a pass would recommend it.
+// whose flaw the conditions cannot show, since a pass would recommend it, and one
+// that answers trouble they do not bring.
 func Lineup(kind bench.Kind, conditions Conditions) []BuiltIn {
-	return slices.DeleteFunc(All(kind), func(b BuiltIn) bool { return b.Name == ReadThenRefund && !conditions.Expiry })
+	return slices.DeleteFunc(All(kind), func(b BuiltIn) bool { return !b.compared(conditions) })
 }
 
 // Find returns the built-in strategy with that name.
@@ -64,13 +76,16 @@ func Find(kind bench.Kind, name string) (BuiltIn, bool) {
 	return BuiltIn{}, false
 }
 
-// A BuiltIn is a [bench.Strategy] that keeps to keys under each item's Key.
+// A BuiltIn is a [bench.Strategy] that keeps to keys under each item's Key, or
+// for lua-sharded under the part of Key before its hash tag.
 // For packets it allows one share a user, and its grabber is a [bench.Refunder].
 type BuiltIn struct {
 	Name    string
 	Summary string
 	Store
 	open opener
+	// compared says when the strategy is in the [Lineup].
+	compared func(Conditions) bool
 }
 
 type opener func(ctx context.Context, env bench.Env) (*grabber, error)

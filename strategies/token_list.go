@@ -40,7 +40,7 @@ func (tokens) Supply(ctx context.Context, env bench.Env, items []*bench.Item) ([
 }
 
 func (t tokens) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
-	return winners.readBack(ctx, env, t, items)
+	return winners.readBack(ctx, env, t, items, items)
 }
 
 func (tokens) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {

@@ -24,19 +24,20 @@ func watchOnce(ctx context.Context, client redis.UniversalClient, g goods, attem
 		answer, err = lookAndTake(ctx, tx, g, attempt)
 		return err
 	}, g.supplyKey(attempt.Item))
-	if errors.Is(err, redis.TxFailedErr) {
-		return told(bench.GaveUp)
-	}
 	return answer, err
 }
 
-// lookAndTake is safe only under a WATCH or a lock.
+// lookAndTake is safe only under a WATCH or a lock. It gives up if a watched key
+// has changed.
 func lookAndTake(ctx context.Context, conn *redis.Tx, g goods, attempt bench.Attempt) (bench.Answer, error) {
 	answer, err := g.look(ctx, conn, attempt)
 	if answer.Outcome != bench.Won {
 		return answer, err
 	}
-	if err := transact(ctx, conn, func(pipe redis.Pipeliner) { g.take(ctx, pipe, attempt, answer) }); err != nil {
+	switch err := transact(ctx, conn, func(pipe redis.Pipeliner) { g.take(ctx, pipe, attempt, answer) }); {
+	case errors.Is(err, redis.TxFailedErr):
+		return told(bench.GaveUp)
+	case err != nil:
 		return failed(err)
 	}
 	return answer, nil

@@ -2,7 +2,6 @@
 -- KEYS: the list of shares left; a hash of user to cents paid; the state.
 -- ARGV: the user of each grab.
 -- Returns packet.lua's answers, joined.
-local ARGV = ARGV -- a local is faster to reach
 local state = redis.call('GET', KEYS[3])
 local empty = not state and 'R' or state == 'open' and 'S' or 'E'
 local shares = redis.call('LRANGE', KEYS[1], 0, #ARGV - 1)

@@ -4,7 +4,6 @@
 -- one number if they are all the same; then the user of each grab.
 -- Returns one of stock.lua's letters for each grab.
 local W, S, D, R = string.byte('WSDR', 1, 4)
-local ARGV = ARGV -- a local is faster to reach
 local limit, quantities = tonumber(ARGV[1]), cjson.decode(ARGV[2])
 if limit == 0 then limit = math.huge end
 local stock = tonumber(redis.call('GET', KEYS[1]))
