@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -85,30 +84,9 @@ func Parse(path string, text []byte) (*Scenario, error) {
 		return nil, err
 	}
 	if err := root.Decode(scenario); err != nil {
-		return nil, syntaxError(path, nil, err)
+		return nil, fmt.Errorf("%s:%d: %s", path, root.Line, yamlPreamble.ReplaceAllString(err.Error(), ""))
 	}
 	scenario.Dir, scenario.Place = filepath.Dir(path), Place{path, root, root.Line}
 	scenario.Name = cmp.Or(scenario.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	return scenario, nil
-}
-
-var (
-	yamlComplaint = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
-	bareVariable  = regexp.MustCompile(`[\[{,] *[^\s"',]*\$\{`)
-)
-
-func syntaxError(path string, text []byte, err error) error {
-	parts := yamlComplaint.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	hint := ""
-	if strings.Contains(parts[2], "UTF-8") {
-		hint = "; save the file as UTF-8"
-	} else if strings.Contains(parts[2], "expected ','") && bareVariable.Match(text) {
-		hint = `; inside [ ] or { } a variable needs quotes, as in "${user}"`
-	} else if strings.Contains(parts[2], "cannot start any token") && bytes.Contains(text, []byte("\t")) {
-		hint = "; indent with spaces, not tabs"
-	}
-	return fmt.Errorf("%s: %s%s", strings.TrimSuffix(path+":"+parts[1], ":"), parts[2], hint)
 }

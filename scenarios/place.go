@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"fmt"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -33,12 +32,6 @@ func (p Place) Index(i int) Place {
 		return Place{p.file, p.node.Content[i], p.node.Content[i].Line}
 	}
 	return Place{p.file, nil, p.line}
-}
-
-// Mentions reports whether a word stands as a name or a value anywhere within.
-func (p Place) Mentions(word string) bool {
-	return p.node != nil && (p.node.Value == word ||
-		slices.ContainsFunc(p.node.Content, func(child *yaml.Node) bool { return Place{node: child}.Mentions(word) }))
 }
 
 // Given reports whether the file has a value here.

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -200,12 +201,23 @@ func (s *shaper) shapeScalar(node *yaml.Node, want reflect.Type, name string) (*
 		tag, expected = "!!str", "a time with a unit, such as 500ms or 10s"
 		_, err = time.ParseDuration(text)
 	case kind == reflect.Bool:
-		var truth bool
-		tag, expected, err = "!!bool", "true or false", scalar(node, "", text).Decode(&truth)
-		text = strconv.FormatBool(truth)
+		var truth *bool
+		if err = scalar(node, "", text).Decode(&truth); truth == nil || err != nil {
+			return nil, s.errorf(node, "%s must be true or false, not %q", name, node.Value)
+		}
+		tag, text = "!!bool", strconv.FormatBool(*truth)
 	case kind == reflect.Float64:
 		tag, expected = "!!float", "a number"
-		_, err = strconv.ParseFloat(text, 64)
+		var number float64
+		if number, err = strconv.ParseFloat(text, 64); math.IsInf(number, 0) || math.IsNaN(number) {
+			err = strconv.ErrRange
+		}
+		text = strconv.FormatFloat(number, 'e', -1, 64)
+	case kind == reflect.Uint64:
+		var number uint64
+		tag, expected = "!!int", "a whole number that is not negative"
+		number, err = strconv.ParseUint(text, 10, 64)
+		text = fmt.Sprint(number)
 	default:
 		var number int64
 		tag, expected = "!!int", "a whole number of up to 18 digits, with no commas"

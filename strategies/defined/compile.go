@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/grabbench/bench"
@@ -50,11 +53,19 @@ func Compile(scenario *scenarios.Scenario, index int, options Options) (bench.En
 	given, at := scenario.Strategies[index], scenario.Place.Field("strategies").Index(index)
 	c := &compiler{
 		strategy: &strategy{
-			secrets: newSecrets(), secretCaptures: map[string]bool{},
-			readsHeaders: at.Mentions("header"), timeout: cmp.Or(given.Timeout, defaultTimeout),
+			secrets: newSecrets(), secretCaptures: map[string]bool{}, timeout: cmp.Or(given.Timeout, defaultTimeout),
 		},
 		scenario: scenario, given: given, at: at, options: options, used: map[string]bool{},
 	}
+	entrant, err := c.compile()
+	if err != nil {
+		return bench.Entrant{}, c.secrets.hideError(err)
+	}
+	return entrant, nil
+}
+
+func (c *compiler) compile() (bench.Entrant, error) {
+	given, at := c.given, c.at
 	if given.Grab == nil {
 		return bench.Entrant{}, at.Errorf("strategy %q has no grab step", given.Name)
 	}
@@ -66,7 +77,7 @@ func Compile(scenario *scenarios.Scenario, index int, options Options) (bench.En
 	}
 
 	known := itemVariables.and(redisVariables)
-	if scenario.Kind == bench.Packet {
+	if c.scenario.Kind == bench.Packet {
 		known = known.and(packetVariables)
 	}
 	if given.Service != nil {
@@ -99,11 +110,30 @@ func (c *compiler) uses(compile func() error) (map[string]bool, error) {
 	return inner, err
 }
 
+// readFile reads a file that the scenario names, and returns its path too. The
+// name may use ${env.NAME}, and the slashes of any system.
+func (c *compiler) readFile(name string, maxSize int64) (path string, text []byte, err error) {
+	t, err := parseTemplate(name, func(variableName string) (variable, error) {
+		if envName, ok := strings.CutPrefix(variableName, "env."); ok {
+			return c.envVariable(envName)
+		}
+		return variable{}, fmt.Errorf("a file is read before the sale, so its name cannot use ${%s}", variableName)
+	})
+	if err != nil {
+		return "", nil, err
+	}
+	if path = strings.ReplaceAll(t.render(&scope{}), `\`, "/"); !filepath.IsAbs(path) {
+		path = filepath.Join(c.scenario.Dir, path)
+	}
+	text, err = scenarios.ReadText(path, maxSize)
+	return path, text, err
+}
+
 func (c *compiler) readCA() error {
 	if c.given.CAFile == "" {
 		return nil
 	}
-	pem, err := scenarios.ReadText(c.path(c.given.CAFile), scenarios.MaxFileSize)
+	_, pem, err := c.readFile(c.given.CAFile, scenarios.MaxFileSize)
 	if err != nil {
 		return c.at.Field("ca_file").Errorf("%w", err)
 	}
@@ -125,7 +155,7 @@ func (c *compiler) compileSetup(known variables) (variables, error) {
 		if err != nil {
 			return nil, err
 		}
-		captures, made, err := c.captures(at.Field("capture"), given.Capture, st.isHTTP(),
+		captures, made, err := c.captures(at.Field("capture"), given.Capture, st.replies(known),
 			func(s *scope, name string) string { return s.sale.captured[s.Item][name] })
 		if err != nil {
 			return nil, err
@@ -143,7 +173,7 @@ func (c *compiler) compileGrab(known variables) (err error) {
 		return c.grab.at.Errorf("a library of functions belongs in setup; grab with redis: [FCALL, ...]")
 	}
 	var captured variables
-	if c.grab.rules, captured, err = c.rules(c.at.Field("replies"), c.given.Replies, known, c.grab.isHTTP()); err != nil {
+	if c.grab.rules, captured, err = c.rules(c.at.Field("replies"), c.given.Replies, c.grab.replies(known)); err != nil {
 		return err
 	}
 	if err := c.compilePoll(known.and(captured)); err != nil {
@@ -169,7 +199,7 @@ func (c *compiler) compilePoll(known variables) (err error) {
 		return err
 	}
 	if c.poll.rules = c.grab.rules; len(given.Replies) > 0 {
-		c.poll.rules, _, err = c.rules(at.Field("replies"), given.Replies, known, c.poll.isHTTP())
+		c.poll.rules, _, err = c.rules(at.Field("replies"), given.Replies, c.poll.replies(known))
 	}
 	return err
 }
@@ -187,10 +217,10 @@ func (c *compiler) compileRefund(known variables) (err error) {
 	if c.refund.step, err = c.step(at, given.Step, known); err != nil {
 		return err
 	}
-	if c.refund.shares, err = compileAmount(at.Field("shares"), given.Shares, 0, false, c.refund.isHTTP()); err != nil {
+	if c.refund.shares, err = c.amount(at.Field("shares"), given.Shares, 0, false, c.refund.replies(known)); err != nil {
 		return err
 	}
-	c.refund.cents, err = compileAmount(at.Field("amount"), given.Amount, 0, true, c.refund.isHTTP())
+	c.refund.cents, err = c.amount(at.Field("amount"), given.Amount, 0, true, c.refund.replies(known))
 	return err
 }
 

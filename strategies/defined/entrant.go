@@ -29,7 +29,8 @@ func (u usage) grabCaptured() bool {
 func (c *compiler) entrant(u usage) (bench.Entrant, error) {
 	givesAddress := c.used["redis_host"] || c.used["redis_port"]
 	ownKeys := c.usesRedis || givesAddress
-	unsized, unreset := c.whyUnsized(u), c.whyUnreset(u, ownKeys)
+	unsized := c.whyUnsized(u)
+	noTinySale := cmp.Or(c.whyUnreset(u, ownKeys), unsized)
 
 	var err error
 	switch grab := c.at.Field("grab"); {
@@ -41,11 +42,10 @@ func (c *compiler) entrant(u usage) (bench.Entrant, error) {
 		err = c.at.Field("users_file").Errorf("add users_id: COLUMN, to say by which column the read-backs name a user")
 	case givesAddress && c.options.Database != 0:
 		err = c.at.Errorf("${redis_host} and ${redis_port} lead to database 0, not the URL's database %d, and could overwrite its keys", c.options.Database)
-	case c.scenario.Repeat > 1 && unreset != "":
-		err = c.at.Errorf("strategy %q cannot repeat: %s", c.given.Name, unreset)
+	case c.scenario.Repeat > 1 && noTinySale != "":
+		err = c.at.Errorf("strategy %q cannot repeat: %s", c.given.Name, noTinySale)
 	}
 
-	noTinySale := cmp.Or(unreset, unsized)
 	if c.users != nil && len(c.users.values) < round.TinyUsers {
 		noTinySale = fmt.Sprintf("the users_file has fewer than %d users", round.TinyUsers)
 	} else if c.given.TinySale != nil && !*c.given.TinySale {

@@ -111,14 +111,14 @@ func (g grabber) apply(rule *rule, r *reply, s *scope) (answer bench.Answer, err
 	answer.Outcome = rule.outcome
 	switch {
 	case rule.amount != nil:
-		if answer.Amount, err = rule.amount.read(rule.amount.pick(r)); err != nil {
+		if answer.Amount, err = rule.amount.read(rule.amount.pick(r, s)); err != nil {
 			err = fmt.Errorf("amount: %w", g.inReply(err, r.String()))
 		}
 	case rule.outcome == 0:
 		if s.local == nil {
 			s.local = map[string]string{}
 		}
-		err = g.keep(rule.captures, r, s.local)
+		err = g.keep(rule.captures, r, s, s.local)
 	case rule.outcome.IsTrouble():
 		return answer, rule.at.Errorf("the reply %s counts as %s", g.secrets.quote(r.String()), rule.outcome)
 	}
@@ -131,12 +131,14 @@ func (g grabber) apply(rule *rule, r *reply, s *scope) (answer bench.Answer, err
 // Refund implements [bench.Refunder]. Compile sees to it that a scenario with
 // expiry has a refund step.
 func (g grabber) Refund(ctx context.Context, item *bench.Item) (refunded bench.Refund, err error) {
-	r, err := g.must(ctx, g.refund.step, g.scope(item), nil, nil)
-	if err != nil || !g.refund.shares.pick(&r).present() {
+	s := g.scope(item)
+	r, err := g.must(ctx, g.refund.step, s, nil, nil)
+	shares := g.refund.shares.pick(&r, s)
+	if err != nil || !shares.present() {
 		return refunded, err
 	}
-	if refunded.Shares, err = g.refund.shares.read(g.refund.shares.pick(&r)); err == nil && refunded.Shares != 0 {
-		refunded.Cents, err = g.refund.cents.read(g.refund.cents.pick(&r))
+	if refunded.Shares, err = g.refund.shares.read(shares); err == nil && refunded.Shares != 0 {
+		refunded.Cents, err = g.refund.cents.read(g.refund.cents.pick(&r, s))
 	}
 	if err != nil {
 		return bench.Refund{}, g.refund.at.Errorf("%w", g.inReply(err, r.String()))

@@ -174,7 +174,11 @@ func (h *httpCall) send(ctx context.Context, via *link, s *scope) (reply, error)
 	}
 
 	response := &lane.response
-	r := reply{status: response.StatusCode(), body: textValue(strings.TrimSpace(strings.TrimPrefix(string(response.Body()), "\ufeff")))}
+	body, err := bodyText(response)
+	if err != nil {
+		return reply{}, err
+	}
+	r := reply{status: response.StatusCode(), body: textValue(body)}
 	if via.readsHeaders {
 		r.header = map[string]string{}
 		for name, value := range response.Header.All() {

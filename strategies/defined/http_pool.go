@@ -12,8 +12,10 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -23,7 +25,7 @@ const (
 	maxReplySize = 256 << 20
 	// A connection that has been idle this long is checked before it is used,
 	// since a request sent on one that the server has closed would be unknown.
-	idleCheck = 200 * time.Millisecond
+	idleCheck = 20 * time.Millisecond
 	// A server that takes one connection at a time cannot be warmed up.
 	warmUpTime = time.Second
 )
@@ -55,6 +57,7 @@ type lane struct {
 
 type connection struct {
 	net.Conn
+	socket        syscall.RawConn
 	reader        *bufio.Reader
 	writer        *bufio.Writer
 	host          string
@@ -152,6 +155,9 @@ func (l *lane) exchange(ctx context.Context) error {
 	l.response.SkipBody = header.IsHead()
 	err = cmp.Or(conn.SetDeadline(now.Add(l.pool.timeout)), l.request.Write(conn.writer), conn.writer.Flush())
 	if err == nil {
+		// The reply cannot be there yet. Letting the other callers send first
+		// usually saves a read that finds nothing, and a trip through the poller.
+		runtime.Gosched()
 		err = l.response.ReadLimitBody(conn.reader, maxReplySize)
 	}
 	if err != nil || l.response.ConnectionClose() || header.ConnectionClose() {
@@ -197,9 +203,13 @@ func (l *lane) connect(ctx context.Context, origin []byte, now time.Time) (*conn
 // alive reports whether the server has neither closed the connection nor spoken
 // out of turn.
 func (c *connection) alive() bool {
-	_ = c.SetReadDeadline(time.Now().Add(200 * time.Microsecond)) // the Peek fails if this did
+	if c.reader.Buffered() == 0 && silent(c.socket) {
+		return true
+	}
+	// What waits may be only TLS's own talk. Finding out takes a timer's tick.
+	_ = c.SetReadDeadline(time.Now().Add(time.Millisecond)) // the Peek fails if this did
 	_, err := c.reader.Peek(1)
-	return errors.Is(err, os.ErrDeadlineExceeded)
+	return errors.Is(err, os.ErrDeadlineExceeded) && (runtime.GOOS == "windows" || silent(c.socket))
 }
 
 func (p *httpPool) dial(ctx context.Context, origin string) (*connection, error) {
@@ -216,8 +226,13 @@ func (p *httpPool) dial(ctx context.Context, origin string) (*connection, error)
 	if err != nil {
 		return nil, err
 	}
+	tcp := socket
+	if secure, ok := socket.(*tls.Conn); ok {
+		tcp = secure.NetConn()
+	}
+	raw, _ := tcp.(*net.TCPConn).SyscallConn() // fails only for a nil connection
 	conn := &connection{
-		Conn: socket, reader: bufio.NewReaderSize(socket, 32<<10), writer: bufio.NewWriter(socket),
+		Conn: socket, socket: raw, reader: bufio.NewReaderSize(socket, 32<<10), writer: bufio.NewWriter(socket),
 		host: server.Host, lastUsed: time.Now(), release: context.AfterFunc(p.ctx, func() { _ = socket.Close() }),
 	}
 	if server.User != nil {

@@ -42,12 +42,19 @@ func (c *compiler) listing(at scenarios.Place, given *scenarios.Listing, known v
 	if err != nil {
 		return nil, err
 	}
-	each := cmp.Or(given.Each, &scenarios.Each{})
-	if l.user, err = compileSelector(at.Field("each").Field("user"), each.User, false); err != nil {
+	if given.Next != nil {
+		next, err := c.selector(at.Field("next"), *given.Next, l.replies(known))
+		if err != nil {
+			return nil, err
+		}
+		l.next = &next
+	}
+	each, entries := cmp.Or(given.Each, &scenarios.Each{}), replySource{known: known}
+	if l.user, err = c.selector(at.Field("each").Field("user"), each.User, entries); err != nil {
 		return nil, err
 	}
 	if holdings {
-		l.amount, err = compileAmount(at.Field("each").Field("amount"), each.Amount, given.Scale, c.scenario.Kind == bench.Packet, false)
+		l.amount, err = c.amount(at.Field("each").Field("amount"), each.Amount, given.Scale, c.scenario.Kind == bench.Packet, entries)
 	} else if each.Amount != nil || given.Scale != 0 {
 		err = at.Errorf("winners has no amounts; use holdings")
 	}
@@ -70,15 +77,12 @@ func (l *listing) paging(at scenarios.Place, given *scenarios.Listing, used map[
 		return at.Errorf("${page} and first_page (0 or 1, as the service counts) go together")
 	case used["cursor"] != (given.Next != nil):
 		return at.Errorf("${cursor} and next, which selects it from each reply, go together")
+	case len(given.Redis) > 0 && strings.HasSuffix(strings.ToUpper(given.Redis[0]), "SCAN") && (!used["cursor"] || given.Index == nil):
+		return at.Errorf("%s answers in pages; give it ${cursor}, with index: 1 and next: {index: 0}", given.Redis[0])
 	case given.FirstPage != nil:
 		l.firstPage = *given.FirstPage
 	}
-	if given.Next == nil {
-		return nil
-	}
-	next, err := compileSelector(at.Field("next"), *given.Next, l.isHTTP())
-	l.next = &next
-	return err
+	return nil
 }
 
 // readListing returns nil if the file has no such read-back.
@@ -113,20 +117,25 @@ func (l *link) readPages(ctx context.Context, list *listing, item *bench.Item, r
 		if err != nil {
 			return err
 		}
-		picked := list.pick(&r)
-		count, err := l.addEntries(list, picked, records)
-		if err != nil {
-			return list.at.Errorf("%w", l.inReply(err, r.String()))
+		count, content := 0, ""
+		for _, picked := range list.pickAll(&r, s) {
+			added, err := l.addEntries(list, picked, s, records)
+			if err != nil {
+				return list.at.Errorf("%w", l.inReply(err, r.String()))
+			}
+			if count += added; content == "" && list.numbered {
+				content = picked.text()
+			}
 		}
 		offset += count
 
 		more, repeats := list.numbered && count > 0, false
 		if list.next != nil {
-			cursor := list.next.pick(&r).text()
+			cursor := list.next.pick(&r, s).text()
 			more, repeats = cursor != "" && cursor != "0", cursors[cursor]
 			s.local["cursor"], cursors[cursor] = cursor, true
 		} else if more {
-			repeats, previous = picked.text() == previous, picked.text()
+			repeats, previous = content == previous, content
 		}
 		if repeats || offset > scenarios.MaxAttempts {
 			return list.at.Errorf("the pages repeat or never end; check the names of the paging parameters")
@@ -147,24 +156,29 @@ func (l *link) checkNames(list *listing, records *bench.Records) error {
 		records.Strangers[0].User)
 }
 
-func (l *link) addEntries(list *listing, picked value, records *bench.Records) (count int, err error) {
+func (l *link) addEntries(list *listing, picked value, s *scope, records *bench.Records) (count int, err error) {
 	entries, err := list.entries(picked)
 	if err != nil {
 		return 0, err
 	}
+	// Reading only the first of several winners on a line would make the rest look lost.
+	if len(entries) == 1 && picked.scalar == entries[0].value.scalar && list.pattern == nil && list.user.pattern != nil &&
+		len(list.user.matches(picked, s, 2)) > 1 {
+		return 0, errors.New("the user's regex matches more than once in one entry (give the list a separator, or narrow the regex)")
+	}
 	for _, e := range entries {
 		// In a map the key is the user, unless the selector looks into the value.
 		holder := e.value
-		if e.key.present() && list.user.path == "" && list.user.index == nil {
+		if e.key.present() && !list.user.descends() {
 			holder = e.key
 		}
-		user := list.user.within(holder)
+		user := list.user.within(holder, s)
 		if user.kind != scalar {
 			return 0, errors.New("an entry gives no user (see each: {user: SELECTOR})")
 		}
 		var held int64
 		if list.amount != nil {
-			if held, err = list.amount.read(list.amount.within(e.value)); err != nil {
+			if held, err = list.amount.read(list.amount.within(e.value, s)); err != nil {
 				return 0, fmt.Errorf("an entry's amount: %w", err)
 			}
 		}
@@ -193,20 +207,20 @@ type entry struct{ key, value value }
 // entries takes apart a Redis list, a JSON list or map, or lines of text.
 func (l *listing) entries(v value) (entries []entry, err error) {
 	var elements []value
-	switch {
+	switch document := textValue(v.scalar).json(); {
 	case v.kind == nothing:
 		return nil, errors.New("the selector finds nothing")
 	case v.kind == array:
 		for _, element := range v.elements {
 			elements = append(elements, redisValue(element))
 		}
-	case v.json().IsObject():
-		for key, element := range v.json().ForEach {
+	case document.IsObject():
+		for key, element := range document.ForEach {
 			entries = append(entries, entry{textValue(key.Str), jsonValue(element)})
 		}
 		return entries, nil
-	case v.json().IsArray():
-		for _, element := range v.json().ForEach {
+	case document.IsArray():
+		for _, element := range document.ForEach {
 			elements = append(elements, jsonValue(element))
 		}
 	case v.scalar != "null":

@@ -3,7 +3,6 @@ package defined
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -36,25 +35,20 @@ type library struct {
 
 var libraryHeader = regexp.MustCompile(`^#!lua\s+name=(\S+)`)
 
-func (c *compiler) path(relative string) string {
-	if filepath.IsAbs(relative) {
-		return relative
-	}
-	return filepath.Join(c.scenario.Dir, relative)
-}
-
 func (c *compiler) script(at scenarios.Place, given scenarios.Step, known variables) (call, error) {
 	c.usesRedis = true
 	code, from := given.Lua, source{"lua", func(n int) string { return at.Field("lua").TextLine(n).String() }}
 	if given.LuaFile != "" {
-		path := c.path(strings.ReplaceAll(given.LuaFile, `\`, "/"))
-		text, err := scenarios.ReadText(path, scenarios.MaxFileSize)
+		path, text, err := c.readFile(given.LuaFile, scenarios.MaxFileSize)
 		if err != nil {
 			return nil, at.Field("lua_file").Errorf("the script cannot be read: %w", err)
 		}
 		code, from = string(text), source{given.LuaFile, func(n int) string { return fmt.Sprintf("%s:%d", path, n) }}
 	}
 	code = strings.ReplaceAll(code, "\r\n", "\n") // Redis would take a CR as part of a #! line
+	if err := c.checkFlush(at, code); err != nil {
+		return nil, err
+	}
 	if libraryHeader.MatchString(code) {
 		c.library = &library{from, code}
 		return c.library, nil
@@ -115,7 +109,7 @@ func (s *strategy) explain(st step, failure error) error {
 		}
 		message = luaLine.ReplaceAllString(luaTrailer.ReplaceAllString(message, ""), "")
 	}
-	return fmt.Errorf("%s: %s", where, s.secrets.quote(message))
+	return fmt.Errorf("%s: %s", s.secrets.hide(where), s.secrets.quote(message))
 }
 
 // loadScript compiles a step's script on the server, if it has one.

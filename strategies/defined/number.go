@@ -58,11 +58,11 @@ type amount struct {
 	cents bool
 }
 
-// compileAmount takes a missing amount as the whole value. outerScale is one
+// amount takes a missing amount as the whole value. outerScale is one
 // that stands beside the amount rather than in it.
-func compileAmount(at scenarios.Place, given *scenarios.Amount, outerScale int64, cents, http bool) (*amount, error) {
+func (c *compiler) amount(at scenarios.Place, given *scenarios.Amount, outerScale int64, cents bool, from replySource) (*amount, error) {
 	given = cmp.Or(given, &scenarios.Amount{})
-	s, err := compileSelector(at, given.Selector, http)
+	s, err := c.selector(at, given.Selector, from)
 	if err == nil && (given.Scale < 0 || outerScale < 0 || given.Scale > 0 && outerScale > 0) {
 		err = at.Errorf("scale must be given once, and be at least 1")
 	}

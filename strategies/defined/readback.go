@@ -16,7 +16,7 @@ type reading struct {
 
 func (c *compiler) reading(at scenarios.Place, given scenarios.Reading, known variables) (r reading, err error) {
 	if r.step, err = c.step(at, given.Step, known); err == nil {
-		r.selector, err = compileSelector(at, given.Selector, r.isHTTP())
+		r.selector, err = c.selector(at, given.Selector, r.replies(known))
 	}
 	return r, err
 }
@@ -56,7 +56,7 @@ func (l *link) readRemaining(ctx context.Context, item *bench.Item) (*int64, err
 	if err != nil {
 		return nil, err
 	}
-	left, err := (&amount{}).read(l.remaining.pick(&r))
+	left, err := (&amount{}).read(l.remaining.pick(&r, l.scope(item)))
 	if err != nil {
 		return nil, l.remaining.at.Errorf("remaining: %w", l.inReply(err, r.String()))
 	}

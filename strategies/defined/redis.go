@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -78,11 +79,22 @@ func (c *compiler) command(at scenarios.Place, given []string, known variables) 
 		return nil, at.Errorf("redis takes a list, as in [SET, left, \"${stock}\"]")
 	case slices.Contains(connectionCommands, name):
 		return nil, at.Errorf("%s cannot be a step, since steps share connections; put code that needs it in a service", name)
-	case c.options.SharedRedis && strings.HasPrefix(name, "FLUSH"):
-		return nil, at.Errorf("%s is never sent to a Redis given by URL; delete the sale's keys in teardown", name)
+	}
+	if err := c.checkFlush(at, strings.Join(given, " ")); err != nil {
+		return nil, err
 	}
 	all, err := c.arguments(at, given, known)
 	return command{all, name == "FUNCTION" || name == "SCRIPT" || strings.HasPrefix(name, "FLUSH")}, err
+}
+
+// flush matches the command at the start of a line of words, or quoted in Lua.
+var flush = regexp.MustCompile(`(?i)(?:^|['"])(flushall|flushdb|(?:function|script) flush)\b`)
+
+func (c *compiler) checkFlush(at scenarios.Place, text string) error {
+	if found := flush.FindStringSubmatch(text); found != nil && c.options.SharedRedis {
+		return at.Errorf("%s is never sent to a Redis given by URL; delete the sale's keys in teardown", strings.ToUpper(found[1]))
+	}
+	return nil
 }
 
 func (c command) send(ctx context.Context, via *link, s *scope) (reply, error) {
@@ -99,7 +111,8 @@ func redisReply(cmd *redis.Cmd) (reply, error) {
 		return reply{body: redisValue(raw)}, nil
 	}
 	if _, answered := errors.AsType[redis.Error](err); answered {
-		return reply{body: textValue(err.Error()), failure: err}, nil
+		// Without the script's hash, in which a rule could find digits.
+		return reply{body: textValue(luaTrailer.ReplaceAllString(err.Error(), "")), failure: err}, nil
 	}
 	return reply{}, err
 }

@@ -3,13 +3,10 @@ package defined
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"example.com/grabbench/scenarios"
 )
 
 // A reply is what a target answered.
@@ -131,62 +128,4 @@ func escapeJSON(text string) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // a string always encodes
 	return quoted.String()[1 : quoted.Len()-2]
-}
-
-// A selector picks part of a reply.
-type selector struct {
-	header string
-	index  *int
-	path   string
-	regex  *regexp.Regexp
-}
-
-// compileSelector is told whether the replies will have headers.
-func compileSelector(at scenarios.Place, given scenarios.Selector, http bool) (selector, error) {
-	s := selector{header: strings.ToLower(given.Header), index: given.Index, path: given.JSON}
-	switch {
-	case s.header != "" && !http:
-		return s, at.Field("header").Errorf("header selects from the reply to an http step, and there is none here")
-	case s.index != nil && *s.index < 0:
-		return s, at.Field("index").Errorf("index counts from 0")
-	case strings.HasPrefix(s.path, "$.") || strings.HasPrefix(s.path, ".") || bracketed.MatchString(s.path):
-		return s, at.Field("json").Errorf("json takes a dotted path, such as data.orders.0.id, not %q", s.path)
-	case strings.Contains(s.path+given.Regex+s.header, "${"):
-		return s, at.Errorf("variables do not work in a selector")
-	case given.Regex != "":
-		var err error
-		if s.regex, err = regexp.Compile(given.Regex); err != nil {
-			return s, at.Field("regex").Errorf("%w", err)
-		}
-	}
-	return s, nil
-}
-
-var bracketed = regexp.MustCompile(`\[\d+\]`)
-
-func (s *selector) pick(r *reply) value {
-	if s.header == "" {
-		return s.within(r.body)
-	}
-	if text, sent := r.header[s.header]; sent {
-		return s.within(textValue(text))
-	}
-	return value{}
-}
-
-func (s *selector) within(v value) value {
-	if s.index != nil {
-		v = v.index(*s.index)
-	}
-	if s.path != "" {
-		v = jsonValue(v.json().Get(s.path))
-	}
-	if s.regex == nil {
-		return v
-	}
-	text, group := v.text(), 2*min(1, s.regex.NumSubexp())
-	if at := s.regex.FindStringSubmatchIndex(text); v.present() && at != nil && at[group] >= 0 {
-		return textValue(text[at[group]:at[group+1]])
-	}
-	return value{}
 }

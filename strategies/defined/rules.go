@@ -15,6 +15,9 @@ type rule struct {
 	conditions []condition
 	// specific is set if a condition says enough to match an error or a 5xx.
 	specific bool
+	// takesNil is unset where a selector that finds nil has found nothing, as for
+	// a rule that looks for an order's id.
+	takesNil bool
 	// outcome is zero for a pending reply.
 	outcome  bench.Outcome
 	amount   *amount
@@ -24,8 +27,8 @@ type rule struct {
 type condition func(picked value, status int, s *scope) bool
 
 func (r *rule) holds(answered *reply, s *scope) bool {
-	picked := r.pick(answered)
-	if picked.kind == nothing || !r.specific && answered.broken() {
+	picked := r.pick(answered, s)
+	if picked.kind == nothing || picked.kind == null && !r.takesNil || !r.specific && answered.broken() {
 		return false
 	}
 	for _, holds := range r.conditions {
@@ -41,24 +44,25 @@ var ruleOutcomes = []scenarios.RuleOutcome{
 }
 
 // rules compiles a list of rules, and returns the variables that they capture.
-func (c *compiler) rules(at scenarios.Place, given []scenarios.Rule, known variables, http bool) ([]rule, variables, error) {
+func (c *compiler) rules(at scenarios.Place, given []scenarios.Rule, from replySource) ([]rule, variables, error) {
 	rules, captured := make([]rule, len(given)), variables{}
 	for i, g := range given {
 		r, at := &rules[i], at.Index(i)
 		r.at = at
 		var err error
-		if r.selector, err = compileSelector(at, g.Selector, http); err != nil {
+		if r.selector, err = c.selector(at, g.Selector, from); err != nil {
 			return nil, nil, err
 		}
-		if r.conditions, err = c.conditions(at, g, known, http); err != nil {
+		if r.conditions, err = c.conditions(at, g, from); err != nil {
 			return nil, nil, err
 		}
 		r.specific = len(r.conditions) > 1 || len(r.conditions) == 1 && (g.IsNil == nil || *g.IsNil)
-		if err = c.consequence(r, g, http); err != nil {
+		r.takesNil = r.whole() || g.IsNil != nil
+		if err = c.consequence(r, g, from); err != nil {
 			return nil, nil, err
 		}
 		var made variables
-		r.captures, made, err = c.captures(at.Field("capture"), g.Capture, http, func(s *scope, name string) string { return s.local[name] })
+		r.captures, made, err = c.captures(at.Field("capture"), g.Capture, from, func(s *scope, name string) string { return s.local[name] })
 		if err != nil {
 			return nil, nil, err
 		}
@@ -67,7 +71,7 @@ func (c *compiler) rules(at scenarios.Place, given []scenarios.Rule, known varia
 	return rules, captured, nil
 }
 
-func (c *compiler) consequence(r *rule, given scenarios.Rule, http bool) (err error) {
+func (c *compiler) consequence(r *rule, given scenarios.Rule, from replySource) (err error) {
 	name := scenarios.RuleOutcome(strings.NewReplacer("-", "_", " ", "_").Replace(string(given.Outcome)))
 	switch {
 	case name == "":
@@ -84,7 +88,7 @@ func (c *compiler) consequence(r *rule, given scenarios.Rule, http bool) (err er
 	pays := c.scenario.Kind == bench.Packet && (r.outcome == bench.Won || r.outcome == bench.Holds)
 	switch {
 	case pays && given.Amount != nil:
-		r.amount, err = compileAmount(r.at.Field("amount"), given.Amount, given.Scale, true, http)
+		r.amount, err = c.amount(r.at.Field("amount"), given.Amount, given.Scale, true, from)
 	case pays && r.outcome == bench.Won:
 		err = r.at.Errorf("a packet's won rule needs an amount, such as amount: {} for the whole reply; if the reply has none, use outcome: holds")
 	case given.Amount != nil || given.Scale != 0:
@@ -93,7 +97,7 @@ func (c *compiler) consequence(r *rule, given scenarios.Rule, http bool) (err er
 	return err
 }
 
-func (c *compiler) conditions(at scenarios.Place, given scenarios.Rule, known variables, http bool) (all []condition, err error) {
+func (c *compiler) conditions(at scenarios.Place, given scenarios.Rule, from replySource) (all []condition, err error) {
 	for _, text := range []struct {
 		field string
 		given *string
@@ -107,7 +111,7 @@ func (c *compiler) conditions(at scenarios.Place, given scenarios.Rule, known va
 		if text.given == nil {
 			continue
 		}
-		wanted, err := c.template(at.Field(text.field), *text.given, known)
+		wanted, err := c.template(at.Field(text.field), *text.given, from.known)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +126,7 @@ func (c *compiler) conditions(at scenarios.Place, given scenarios.Rule, known va
 		all = append(all, func(picked value, _ int, _ *scope) bool { return (picked.kind == null) == *given.IsNil })
 	}
 	if len(given.Status) > 0 {
-		if !http || slices.Min(given.Status) < 100 || slices.Max(given.Status) > 599 {
+		if !from.http || slices.Min(given.Status) < 100 || slices.Max(given.Status) > 599 {
 			return nil, at.Field("status").Errorf("status takes codes from 100 to 599, and needs an http step")
 		}
 		all = append(all, func(_ value, status int, _ *scope) bool { return slices.Contains(given.Status, status) })

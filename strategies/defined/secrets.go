@@ -3,6 +3,7 @@ package defined
 import (
 	"html"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -93,7 +94,13 @@ func (s *secrets) longestAt(text string) int {
 
 // quote prepares a target's text for a message. It hides before it clips, or
 // half a secret could be left.
-func (s *secrets) quote(text string) string { return bench.Clip(s.hide(text)) }
+func (s *secrets) quote(text string) string {
+	return bench.Clip(labelledSecret.ReplaceAllString(s.hide(text), "$1$2***"))
+}
+
+// labelledSecret finds, in JSON or a query, a token that the file never captured,
+// such as the refresh token in the reply to a login.
+var labelledSecret = regexp.MustCompile(`(?i)((?:token|secret|password|api_?key)"\s*:\s*")[^"$][^"]*|((?:token|secret|password|api_?key)=)[^\s&"$][^\s&"]*`)
 
 // A hiddenError has no secrets in its message, and still unwraps to its cause.
 type hiddenError struct {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/grabbench/bench"
@@ -80,6 +81,8 @@ type service struct {
 	log   string
 	child *spawn.Child
 	out   *logWriter
+
+	guarding sync.WaitGroup
 }
 
 // startService returns once the program accepts connections. Teardown stops it.
@@ -113,6 +116,11 @@ func (s *strategy) startService(ctx context.Context, vars *scope) error {
 	if running.child, err = spawn.StartChild(cmd); err != nil {
 		return spec.at.Errorf("the service cannot be started: %w", s.secrets.hideError(err))
 	}
+	release := guard(cmd.Process.Pid)
+	running.guarding.Go(func() {
+		<-running.child.Exited()
+		release()
+	})
 	if err := running.await(ctx, spec.startup); err != nil {
 		return spec.at.Errorf("the service %w; its output is in %s", err, running.log)
 	}
@@ -152,6 +160,7 @@ func (s *service) stop() {
 		return
 	}
 	s.child.Stop(stopGrace)
+	s.guarding.Wait()
 	s.out.close()
 }
 

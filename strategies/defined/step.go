@@ -27,6 +27,8 @@ func (s step) isHTTP() bool {
 	return ok
 }
 
+func (s step) replies(known variables) replySource { return replySource{known, s.isHTTP()} }
+
 func (c *compiler) step(at scenarios.Place, given scenarios.Step, known variables) (s step, err error) {
 	s.at = at
 	script := scenarios.Step{Lua: given.Lua, LuaFile: given.LuaFile, Keys: given.Keys, Args: given.Args}
@@ -91,7 +93,7 @@ func (l *link) must(ctx context.Context, st step, s *scope, captures []capture, 
 	case r.status >= 400 || r.status >= 300 && len(captures) == 0:
 		return r, st.at.Errorf("the reply is %s", l.secrets.quote(r.String()))
 	}
-	if err := l.keep(captures, &r, into); err != nil {
+	if err := l.keep(captures, &r, s, into); err != nil {
 		return r, st.at.Errorf("%w", err)
 	}
 	return r, nil

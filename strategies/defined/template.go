@@ -82,3 +82,21 @@ func (t template) constant() bool {
 	}
 	return true
 }
+
+func (t template) escapeAll(escape func(string) string) {
+	for i := range t {
+		t[i].escape = escape
+	}
+}
+
+// sample returns the text with standIn in place of each variable.
+func (t template) sample(standIn string) string {
+	var text strings.Builder
+	for _, p := range t {
+		if p.value != nil {
+			p.text = standIn
+		}
+		text.WriteString(p.text)
+	}
+	return text.String()
+}

@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"example.com/grabbench/scenarios"
 )
 
 const maxUsersFileSize = 512 << 20
@@ -105,7 +103,7 @@ func (c *compiler) readUsers() error {
 	if len(separator) != 1 {
 		return c.at.Field("users_separator").Errorf(`users_separator is one character, such as ";" or "\t"`)
 	}
-	text, err := scenarios.ReadText(c.path(c.given.UsersFile), maxUsersFileSize)
+	_, text, err := c.readFile(c.given.UsersFile, maxUsersFileSize)
 	if err == nil {
 		c.users, err = parseUsers(text, separator[0])
 	}

@@ -149,7 +149,7 @@ var (
 )
 
 // captures compiles a step's or a rule's captures, and returns their variables.
-func (c *compiler) captures(at scenarios.Place, given map[string]scenarios.Selector, http bool, read func(*scope, string) string) ([]capture, variables, error) {
+func (c *compiler) captures(at scenarios.Place, given map[string]scenarios.Selector, from replySource, read func(*scope, string) string) ([]capture, variables, error) {
 	var all []capture
 	made := variables{}
 	builtIn := itemVariables.and(redisVariables)
@@ -160,7 +160,7 @@ func (c *compiler) captures(at scenarios.Place, given map[string]scenarios.Selec
 		if _, taken := builtIn[name]; taken || !captureName.MatchString(name) {
 			return nil, nil, at.Field(name).Errorf("a capture cannot be named %q; use letters, digits and _, and no built-in variable's name", name)
 		}
-		s, err := compileSelector(at.Field(name), given[name], http)
+		s, err := c.selector(at.Field(name), given[name], from)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -173,9 +173,9 @@ func (c *compiler) captures(at scenarios.Place, given map[string]scenarios.Selec
 }
 
 // keep stores what the captures select from a reply.
-func (s *strategy) keep(captures []capture, r *reply, into map[string]string) error {
+func (s *strategy) keep(captures []capture, r *reply, vars *scope, into map[string]string) error {
 	for _, c := range captures {
-		v := c.pick(r)
+		v := c.pick(r, vars)
 		if !v.present() {
 			return fmt.Errorf("capture %s finds nothing in the reply %s", c.name, s.secrets.quote(r.String()))
 		}
