@@ -1,0 +1,31 @@
+# yaml-language-server: $schema=../scenario.schema.json
+# Verdict: pass
+# Judges grabbench serve over HTTP, on the strategy that grabs in one script.
+kind: packet
+stock: 100
+money: 10000
+users: 2000
+strategies:
+  - name: serve-lua
+    service:
+      run: ["${grabbench}", serve, --strategy, lua, --listen, "127.0.0.1:${port}", --redis, "redis://${redis_host}:${redis_port}"]
+    setup:
+      - http: POST http://127.0.0.1:${port}/packets
+        body: '{"money": ${money}, "shares": ${stock}}'
+        capture: {id: {json: id}}
+    grab:
+      http: POST http://127.0.0.1:${port}/packets/${id}/grabs
+      body: '{"user": "${user}"}'
+    replies:
+      - {json: outcome, equals: won, outcome: won, amount: {json: amount}}
+      - {json: outcome, equals: sold_out, outcome: sold_out}
+      - {json: outcome, equals: duplicate, outcome: duplicate}
+      - {json: outcome, equals: gave_up, outcome: gave_up}
+    remaining:
+      http: GET http://127.0.0.1:${port}/packets/${id}
+      json: remaining
+    holdings:
+      http: GET http://127.0.0.1:${port}/packets/${id}?cursor=${cursor}
+      json: records
+      each: {user: {json: user}, amount: {json: amount}}
+      next: {json: next}

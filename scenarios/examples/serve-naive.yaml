@@ -1,0 +1,29 @@
+# yaml-language-server: $schema=../scenario.schema.json
+# Verdict: fail
+# Judges grabbench serve over HTTP, on the strategy that reads, checks and writes in separate commands.
+stock: 100
+users: 2000
+strategies:
+  - name: serve-naive
+    service:
+      run: ["${grabbench}", serve, --strategy, naive, --listen, "127.0.0.1:${port}", --redis, "redis://${redis_host}:${redis_port}"]
+    setup:
+      - http: POST http://127.0.0.1:${port}/sales
+        body: '{"stock": ${stock}, "limit": ${limit}}'
+        capture: {id: {json: id}}
+    grab:
+      http: POST http://127.0.0.1:${port}/sales/${id}/grabs
+      body: '{"user": "${user}", "quantity": ${quantity}}'
+    replies:
+      - {json: outcome, equals: won, outcome: won}
+      - {json: outcome, equals: sold_out, outcome: sold_out}
+      - {json: outcome, equals: duplicate, outcome: duplicate}
+      - {json: outcome, equals: gave_up, outcome: gave_up}
+    remaining:
+      http: GET http://127.0.0.1:${port}/sales/${id}
+      json: remaining
+    holdings:
+      http: GET http://127.0.0.1:${port}/sales/${id}?cursor=${cursor}
+      json: records
+      each: {user: {json: user}, amount: {json: amount}}
+      next: {json: next}
