@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
@@ -21,20 +23,31 @@ type Client struct {
 	Env
 	queue                *queue
 	commands, roundTrips atomic.Int64
+
+	mu      sync.Mutex
+	servers []*redis.Client // the pool itself, or a cluster's nodes
+	hooks   []redis.Hook
 }
 
-// Dial takes over a pool of that many connections and opens them all, so that no
-// attempt pays for a handshake. With pipelined set, concurrent users of Sender
-// share round trips.
+// Dial takes over a pool of that many connections to each primary and opens them
+// all, so that no attempt pays for a handshake. With pipelined set, concurrent
+// users of Sender share round trips.
 func Dial(ctx context.Context, pool redis.UniversalClient, connections int, pipelined bool) (*Client, error) {
 	stop := context.AfterFunc(ctx, func() { _ = pool.Close() })
 	defer stop()
-	if err := warm(ctx, pool.(*redis.Client), connections); err != nil {
+	client := &Client{Env: Env{Redis: pool, Connections: connections}}
+	if cluster, ok := pool.(*redis.ClusterClient); ok {
+		cluster.OnNewNode(client.enlist)
+	}
+	err := eachPrimary(ctx, pool, func(ctx context.Context, primary *redis.Client) error {
+		client.enlist(primary)
+		return warm(ctx, primary, connections)
+	})
+	if err != nil {
 		_ = pool.Close()
 		return nil, err
 	}
-	client := &Client{Env: Env{Redis: pool, Connections: connections}}
-	pool.AddHook(counter{client})
+	client.AddHook(counter{client})
 	workers, depth := connections, 1
 	if pipelined {
 		workers, depth = min(connections, pipelineWorkers), pipelineDepth
@@ -42,6 +55,36 @@ func Dial(ctx context.Context, pool redis.UniversalClient, connections int, pipe
 	client.queue = newQueue(context.WithoutCancel(ctx), pool, workers, depth)
 	client.Sender = client.queue
 	return client, nil
+}
+
+func eachPrimary(ctx context.Context, pool redis.UniversalClient, use func(context.Context, *redis.Client) error) error {
+	if cluster, ok := pool.(*redis.ClusterClient); ok {
+		return cluster.ForEachMaster(ctx, use)
+	}
+	return use(ctx, pool.(*redis.Client))
+}
+
+// AddHook shows hook each command once, as it is sent to a server. A hook on a
+// cluster client itself would miss those inside Watch and on its node clients.
+func (c *Client) AddHook(hook redis.Hook) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hooks = append(c.hooks, hook)
+	for _, server := range c.servers {
+		server.AddHook(hook)
+	}
+}
+
+func (c *Client) enlist(server *redis.Client) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.servers, server) {
+		return
+	}
+	c.servers = append(c.servers, server)
+	for _, hook := range c.hooks {
+		server.AddHook(hook)
+	}
 }
 
 func warm(ctx context.Context, pool *redis.Client, connections int) error {

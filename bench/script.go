@@ -21,7 +21,7 @@ func NewScript(source string) Script {
 // Source returns the Lua source.
 func (s Script) Source() string { return s.source.(string) }
 
-// Load compiles the script on the server, so that the first call is not slower.
+// Load compiles the script on every primary, so that the first call is not slower.
 func (s Script) Load(ctx context.Context, client redis.Scripter) error {
 	return client.ScriptLoad(ctx, s.Source()).Err()
 }

@@ -6,10 +6,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/netip"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -24,30 +25,41 @@ import (
 )
 
 const (
-	// engineTimeout bounds starting a container, and removing it.
-	engineTimeout = 10 * time.Second
+	// engineTimeout bounds starting a container or a server, and ending it.
+	engineTimeout = 20 * time.Second
 
 	// ownerLabel holds the id of the process that started a container.
 	ownerLabel = "grabbench.pid"
 
-	// supervisor runs the server until it ends or standard input does. The
-	// engine closes that input when our process goes away, however it goes.
+	// folder holds the servers' files, in memory.
+	folder = "/grabbench"
+
+	// keeper keeps the container alive until its standard input ends. The engine
+	// closes that input when our process goes away, however it goes.
+	keeper = "read -r _"
+
+	// supervisor runs a server until it ends or a line arrives.
 	supervisor = `server=$(command -v valkey-server || command -v redis-server) ||
 	{ echo "the image has no redis-server or valkey-server"; exit 1; }
+cd ` + folder + ` && : >"$1" || exit
 exec 3<&0
 "$server" "$@" &
 pid=$!
-{ read -r _ <&3; kill -9 $pid; } &
+{ read -r _ <&3 && kill -9 $pid; } >/dev/null 2>&1 &
 wait $pid`
 )
 
 // Start runs Redis or Valkey in a container that only loopback reaches, until
 // the Target is closed or this process ends. ctx bounds only the start.
 //
+// A topology's servers share the container. The addresses that they announce to
+// each other are then also right for us, even where the engine runs in a
+// virtual machine.
+//
 // The image needs sh, and redis-server or valkey-server. The empty name means
 // LocalImage if the engine has it, and otherwise OfficialImage. note is told
 // when a pull begins.
-func Start(ctx context.Context, image string, note func(string)) (*target.Target, error) {
+func Start(ctx context.Context, topology target.Topology, image string, note func(string)) (*target.Target, error) {
 	e, err := findEngine(ctx)
 	if err != nil {
 		return nil, causeOr(ctx, err)
@@ -56,120 +68,149 @@ func Start(ctx context.Context, image string, note func(string)) (*target.Target
 	if image, err = e.provideImage(ctx, image, note); err != nil {
 		return nil, causeOr(ctx, err)
 	}
-	return spawn.OnFreePort(func(port int) (*target.Target, error) { return e.start(ctx, image, port) })
+	started, err := target.Start(ctx, topology, target.Container, e.hostOf(image))
+	if err != nil {
+		return nil, causeOr(ctx, fmt.Errorf("run %s: %w", image, err))
+	}
+	return started, nil
 }
 
-// redisContainer is a container from before it is created until it is removed.
-type redisContainer struct {
+// host is a container from before it is created until it is removed.
+type host struct {
 	engine engine
 	name   string // chosen by us, so that a create with no answer can be undone
-	log    *spawn.Log
-	exited chan struct{}
-	detach func()
+
+	// open ends when the container is removed, and with it every stream.
+	open    context.Context
+	hangUp  context.CancelFunc
+	streams sync.WaitGroup
 }
 
-func (e engine) start(ctx context.Context, image string, port int) (*target.Target, error) {
-	c := &redisContainer{
-		engine: e, name: "grabbench-" + rand.Text()[:12],
-		log: spawn.NewLog(), exited: make(chan struct{}), detach: func() {},
+func (e engine) hostOf(image string) spawn.NewHost {
+	return func(ctx context.Context, ports []int) (spawn.Host, error) {
+		h := &host{engine: e, name: "grabbench-" + rand.Text()[:12]}
+		h.open, h.hangUp = context.WithCancel(context.Background())
+		if err := h.create(ctx, image, ports); err != nil {
+			return nil, errors.Join(err, h.Close())
+		}
+		return h, nil
 	}
-	addr, err := c.run(ctx, image, port)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("run %s: %w", image, err), c.remove())
-	}
-	return target.Adopt(ctx, addr, target.Container, c.remove)
 }
 
-// run returns the server's address once it is ready.
-func (c *redisContainer) run(ctx context.Context, image string, port int) (string, error) {
+func (h *host) create(ctx context.Context, image string, ports []int) error {
 	// The engine carries on with a request that its client has dropped, and
 	// the container would appear after we had looked for it to remove it.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 	defer cancel()
 
-	created, err := c.engine.CreateContainer(steady, c.request(image, port))
+	created, err := h.engine.CreateContainer(ctx, h.request(image, ports))
 	if err != nil {
-		return "", err
+		return err
 	}
-	if err := c.attach(steady); err != nil {
-		return "", err
-	}
-	if err := created.Start(steady); err != nil {
-		return "", err
-	}
-	if err := c.log.Wait(ctx, c.exited); err != nil {
-		return "", err
-	}
-	hostPort := strconv.Itoa(port)
-	if !c.engine.sharesLoopback {
-		published, err := created.MappedPort(steady, hostPort+"/tcp")
-		if err != nil {
-			return "", err
-		}
-		hostPort = published.Port()
-	}
-	return net.JoinHostPort(spawn.Loopback, hostPort), nil
-}
-
-func (c *redisContainer) request(image string, port int) testcontainers.ContainerRequest {
-	args := spawn.Args(spawn.Loopback, port)
-	exposed := strconv.Itoa(port) + "/tcp"
-	if !c.engine.sharesLoopback {
-		// Published traffic arrives on the container's own interface.
-		args = append(spawn.Args("0.0.0.0", port), "--protected-mode", "no")
-	}
-	return testcontainers.ContainerRequest{
-		Name:         c.name,
-		Image:        image,
-		Entrypoint:   []string{"sh", "-c", supervisor, "sh"},
-		Cmd:          args,
-		Labels:       map[string]string{ownerLabel: strconv.Itoa(os.Getpid())},
-		ExposedPorts: []string{exposed}, // or every port of the image would be published
-		ConfigModifier: func(config *container.Config) {
-			config.User = "65534:65534" // nobody
-			config.OpenStdin, config.StdinOnce = true, true
-		},
-		HostConfigModifier: func(host *container.HostConfig) {
-			host.AutoRemove = true
-			if c.engine.sharesLoopback {
-				host.NetworkMode = network.NetworkHost
-				return
-			}
-			host.PortBindings = network.PortMap{
-				network.MustParsePort(exposed): {{HostIP: netip.MustParseAddr(spawn.Loopback), HostPort: "0"}},
-			}
-		},
-	}
-}
-
-// attach holds the container's input open, and copies its output to the log.
-func (c *redisContainer) attach(ctx context.Context) error {
-	streams, err := contained(ctx, func() (client.ContainerAttachResult, error) {
-		return c.engine.Client().ContainerAttach(ctx, c.name,
-			client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	attached, err := contained(ctx, func() (client.ContainerAttachResult, error) {
+		return h.engine.Client().ContainerAttach(ctx, h.name, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	})
 	if err != nil {
 		return err
 	}
-	go func() {
-		defer close(c.exited)
-		_, _ = stdcopy.StdCopy(c.log, c.log, streams.Reader) // ends in an error once detached
-	}()
-	c.detach = func() {
-		streams.Close()
-		<-c.exited
-	}
-	return nil
+	h.follow(attached.HijackedResponse, io.Discard)
+	return created.Start(ctx)
 }
 
-// remove kills the container and returns once it and its volumes are gone.
-func (c *redisContainer) remove() error {
-	defer c.engine.Close() //nolint:errcheck // only drops idle connections
-	defer c.detach()
+func (h *host) request(image string, ports []int) testcontainers.ContainerRequest {
+	var exposed []string // with none, every port of the image would be published
+	published := network.PortMap{}
+	for _, port := range ports {
+		number := strconv.Itoa(port)
+		exposed = append(exposed, number+"/tcp")
+		published[network.MustParsePort(number+"/tcp")] = []network.PortBinding{{HostIP: netip.MustParseAddr(spawn.Loopback), HostPort: number}}
+	}
+	return testcontainers.ContainerRequest{
+		Name:         h.name,
+		Image:        image,
+		Entrypoint:   []string{"sh", "-c", keeper},
+		Labels:       map[string]string{ownerLabel: strconv.Itoa(os.Getpid())},
+		ExposedPorts: exposed,
+		ConfigModifier: func(config *container.Config) {
+			config.User = "65534:65534" // nobody
+			config.OpenStdin, config.StdinOnce = true, true
+		},
+		HostConfigModifier: func(config *container.HostConfig) {
+			config.AutoRemove, config.Tmpfs = true, map[string]string{folder: "mode=1777"}
+			if h.engine.sharesLoopback {
+				config.NetworkMode = network.NetworkHost
+			} else {
+				config.PortBindings = published
+			}
+		},
+	}
+}
+
+func (h *host) Run(ctx context.Context, port int, extra ...string) (spawn.Kill, error) {
+	args := spawn.Args(spawn.Loopback, port, extra)
+	if !h.engine.sharesLoopback {
+		// Published traffic arrives on the container's own interface.
+		args = spawn.Args("0.0.0.0", port, append([]string{"--protected-mode", "no"}, extra...))
+	}
+	stream, err := h.exec(ctx, append([]string{"sh", "-c", supervisor, "sh"}, args...))
+	if err != nil {
+		return nil, err
+	}
+	log := spawn.NewLog()
+	exited := h.follow(stream, log)
+	kill := func(ctx context.Context) error {
+		_, _ = io.WriteString(stream.Conn, "\n") // fails only if the server has ended
+		select {
+		case <-exited:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(engineTimeout):
+			return fmt.Errorf("the server on port %d of the container %s did not die", port, h.name)
+		}
+	}
+	if err := log.Wait(ctx, exited); err != nil {
+		return nil, errors.Join(err, kill(context.WithoutCancel(ctx)))
+	}
+	return kill, nil
+}
+
+// exec is not given up when ctx ends, or it could start a server that nobody knows of.
+func (h *host) exec(ctx context.Context, command []string) (client.HijackedResponse, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+	defer cancel()
+	return contained(ctx, func() (client.HijackedResponse, error) {
+		api := h.engine.Client()
+		created, err := api.ExecCreate(ctx, h.name, client.ExecCreateOptions{Cmd: command, AttachStdin: true, AttachStdout: true, AttachStderr: true})
+		if err != nil {
+			return client.HijackedResponse{}, err
+		}
+		attached, err := api.ExecAttach(ctx, created.ID, client.ExecAttachOptions{})
+		return attached.HijackedResponse, err
+	})
+}
+
+// follow holds a program's input open and copies its output, until it ends.
+func (h *host) follow(stream client.HijackedResponse, output io.Writer) (exited <-chan struct{}) {
+	done := make(chan struct{})
+	h.streams.Go(func() {
+		defer close(done)
+		defer stream.Close()
+		defer context.AfterFunc(h.open, stream.Close)()
+		_, _ = stdcopy.StdCopy(output, output, stream.Reader) // ends in an error once hung up on
+	})
+	return done
+}
+
+// Close kills the container and returns once it and its volumes are gone.
+func (h *host) Close() error {
+	defer h.engine.Close() //nolint:errcheck // only drops idle connections
+	defer h.streams.Wait()
+	defer h.hangUp()
 	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
 	defer cancel()
 	for {
-		_, err := c.engine.Client().ContainerRemove(ctx, c.name,
+		_, err := h.engine.Client().ContainerRemove(ctx, h.name,
 			client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 		switch {
 		case err == nil, errdefs.IsNotFound(err):
@@ -177,7 +218,7 @@ func (c *redisContainer) remove() error {
 		case errdefs.IsConflict(err): // it has ended, and the engine is removing it
 			time.Sleep(20 * time.Millisecond)
 		default:
-			return fmt.Errorf("remove the container %s: %w", c.name, err)
+			return fmt.Errorf("remove the container %s: %w", h.name, err)
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 	"go.uber.org/goleak"
 
 	"example.com/grabbench/bench/target"
@@ -36,13 +37,14 @@ func TestMain(m *testing.M) {
 	if err := configureLibrary(); err != nil {
 		panic(err)
 	}
+	logging.Disable()
 	goleak.VerifyTestMain(m)
 }
 
 // startAndWait is a second process: it prints the address of its container and
 // waits to be killed, or prints why it has none.
 func startAndWait() {
-	started, err := Start(context.Background(), "", func(string) {})
+	started, err := Start(context.Background(), target.Single, "", func(string) {})
 	if err != nil {
 		fmt.Println(err)
 		os.Exit(3)
@@ -140,7 +142,7 @@ func TestStart(t *testing.T) {
 	e := realEngine(t)
 	readyImage(t, e)
 	ctx, cancel := context.WithCancel(t.Context())
-	started, err := Start(ctx, "", func(note string) { t.Errorf("noted %q", note) })
+	started, err := Start(ctx, target.Single, "", func(note string) { t.Errorf("noted %q", note) })
 	cancel() // the container outlives the context that started it
 	if err != nil {
 		t.Fatal(err)
@@ -162,7 +164,7 @@ func TestOnlyLoopbackIsOpenAndNoVolumeIsLeft(t *testing.T) {
 				t.Skip("this engine's host network is not ours")
 			}
 			e := engine{e.DockerProvider, shares}
-			started, err := spawn.OnFreePort(func(port int) (*target.Target, error) { return e.start(t.Context(), image, port) })
+			started, err := target.Start(t.Context(), target.Single, target.Container, e.hostOf(image))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -194,11 +196,38 @@ func TestOnlyLoopbackIsOpenAndNoVolumeIsLeft(t *testing.T) {
 	}
 }
 
+func TestCrashesInAContainer(t *testing.T) {
+	e := realEngine(t)
+	image := readyImage(t, e)
+	for name, c := range map[string]struct {
+		topology  target.Topology
+		published bool
+		crashes   []target.Crash
+	}{
+		"single":             {target.Single, false, []target.Crash{target.Snapshot, target.AOF, target.PowerCut}},
+		"cluster":            {target.Cluster, false, []target.Crash{target.Failover}},
+		"published sentinel": {target.Sentinel, true, []target.Crash{target.Failover}},
+		"published cluster":  {target.Cluster, true, []target.Crash{target.Failover}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := engine{e.DockerProvider, e.sharesLoopback && !c.published}
+			started, err := target.Start(t.Context(), c.topology, target.Container, e.hostOf(image))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer started.Close() //nolint:errcheck // realEngine checks that nothing is left
+			for _, how := range c.crashes {
+				targettest.CheckCrash(t, started, how)
+			}
+		})
+	}
+}
+
 func TestATakenPortIsGivenUp(t *testing.T) {
 	e := realEngine(t)
 	image := readyImage(t, e)
 	if !e.sharesLoopback {
-		t.Skip("the engine picks the port")
+		t.Skip("the engine binds the port")
 	}
 	rival, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -206,11 +235,11 @@ func TestATakenPortIsGivenUp(t *testing.T) {
 	}
 	defer rival.Close() //nolint:errcheck // never used
 	tries := 0
-	started, err := spawn.OnFreePort(func(port int) (*target.Target, error) {
+	started, err := target.Start(t.Context(), target.Single, target.Container, func(ctx context.Context, ports []int) (spawn.Host, error) {
 		if tries++; tries == 1 {
-			port = rival.Addr().(*net.TCPAddr).Port
+			ports[0] = rival.Addr().(*net.TCPAddr).Port
 		}
-		return e.start(t.Context(), image, port)
+		return e.hostOf(image)(ctx, ports)
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -225,7 +254,7 @@ func TestCancellingLeavesNothing(t *testing.T) {
 	readyImage(t, e)
 	for _, delay := range []time.Duration{0, 10, 30, 100, 200} {
 		ctx, cancel := context.WithTimeout(t.Context(), delay*time.Millisecond)
-		started, err := Start(ctx, "", func(string) {})
+		started, err := Start(ctx, target.Single, "", func(string) {})
 		cancel()
 		if err == nil {
 			err = started.Close()
@@ -243,7 +272,7 @@ func TestAnImageThatCannotRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	image := importImage(t, e, &empty)
-	if _, err := Start(t.Context(), image, func(string) {}); err == nil || !strings.Contains(err.Error(), image) {
+	if _, err := Start(t.Context(), target.Single, image, func(string) {}); err == nil || !strings.Contains(err.Error(), image) {
 		t.Errorf("got %v, want an error that names the image", err)
 	}
 }

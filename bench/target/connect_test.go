@@ -196,9 +196,9 @@ func TestConnectNamesValkey(t *testing.T) {
 // freePort is for a server's second port.
 func freePort(t *testing.T) string {
 	t.Helper()
-	port, err := spawn.OnFreePort(func(port int) (string, error) { return strconv.Itoa(port), nil })
+	port, err := spawn.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return port
+	return strconv.Itoa(port)
 }

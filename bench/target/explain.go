@@ -20,17 +20,24 @@ type unfit string
 func (u unfit) Error() string { return string(u) }
 
 const (
-	errNotRedis unfit = "what answered is not a Redis; check the host and port, and use rediss:// if the port is for TLS"
-	errCluster  unfit = "it is in cluster mode; give the URL of a standalone server"
-	errSentinel unfit = "it is a Sentinel; give the URL of the primary that it watches"
-	errReplica  unfit = "it is a read-only replica; give the URL of its primary"
+	errNotRedis      unfit = "what answered is not a Redis; check the host and port, and use rediss:// if the port is for TLS"
+	errCluster       unfit = "it is in cluster mode; pass --topology cluster, or end the URL with ?topology=cluster"
+	errSentinel      unfit = "it is a Sentinel; end the URL with ?primary=NAME, the name under which it watches the primary"
+	errNotCluster    unfit = "it is not in cluster mode; give the URL of a cluster's node, or drop the topology"
+	errNotSentinel   unfit = "it is not a Sentinel; give a Sentinel's host and port, or drop ?primary="
+	errNoSuchPrimary unfit = "the Sentinel watches no primary of that name; SENTINEL MASTERS lists the names"
+	errSentinelLogin unfit = "the Sentinel wants another login; give it as &sentinel_password=PASSWORD, with &sentinel_user=USER if it has one"
+	errNoSlots       unfit = "no node of the cluster holds a slot; finish creating the cluster"
+	errReplica       unfit = "it is a read-only replica; give the URL of its primary"
 )
 
 // refusals gives the cause and the cure for an error reply by how it begins.
 var refusals = []struct{ prefix, advice string }{
 	{"NOAUTH", "it needs a password; give one as in redis://:PASSWORD@HOST or redis://USER:PASSWORD@HOST"},
 	{"WRONGPASS", "wrong password, or no such ACL user; check both in the URL"},
-	{"NOPERM", "the ACL user lacks a permission; it needs ~grabbench:* +@read +@write +@scripting +@transaction +@connection"},
+	{"NOPERM", "the ACL user lacks a permission; it needs ~grabbench:* +@read +@write +@scripting +@transaction +@connection, and on a cluster +cluster|slots"},
+	{"CLUSTERDOWN", "the cluster is down; see CLUSTER INFO"},
+	{"ERR This instance has cluster support disabled", string(errNotCluster)},
 	{"DENIED", "it is in protected mode; set a password on it, or connect from its own machine"},
 	{"READONLY", string(errReplica)},
 	{"LOADING", "it is still loading its data; try again when it has finished"},
@@ -43,7 +50,7 @@ var refusals = []struct{ prefix, advice string }{
 }
 
 // explain words a probe's error as cause and cure.
-func (t *Target) explain(ctx context.Context, err error) string {
+func (t *Target) explain(ctx context.Context, addr string, err error) string {
 	var (
 		known       unfit
 		reply       redis.Error
@@ -65,7 +72,7 @@ func (t *Target) explain(ctx context.Context, err error) string {
 	case errors.As(err, &network) && network.Timeout():
 		return "it did not answer in time; check that the port is a Redis's and that the server is not stalled"
 	case errors.As(err, &network), errors.Is(err, io.EOF):
-		if reply, refused := strings.CutPrefix(t.greeting(ctx), "-"); refused {
+		if reply, refused := strings.CutPrefix(greeting(ctx, addr), "-"); refused {
 			return t.explainReply(strings.TrimSpace(reply))
 		}
 		return "it closed the connection; use rediss:// if the port is for TLS, and check that it is a Redis's"
@@ -76,8 +83,8 @@ func (t *Target) explain(ctx context.Context, err error) string {
 
 // greeting is what the server says unasked. A full or protected Redis gives its
 // reason and hangs up, and go-redis drops that reason during its handshake.
-func (t *Target) greeting(ctx context.Context) string {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.endpoint.Addr)
+func greeting(ctx context.Context, addr string) string {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return ""
 	}
@@ -98,8 +105,10 @@ func (t *Target) explainReply(reply string) string {
 
 // quote makes a server's words safe to print: they may repeat what it was sent.
 func (t *Target) quote(text string) string {
-	if t.endpoint.Password != "" {
-		text = strings.ReplaceAll(text, t.endpoint.Password, "***")
+	for _, password := range []string{t.endpoint.Password, t.endpoint.sentinelPassword} {
+		if password != "" {
+			text = strings.ReplaceAll(text, password, "***")
+		}
 	}
 	return fmt.Sprintf("%.200q", text)
 }

@@ -21,20 +21,28 @@ func CheckFileLimit(sockets int) error {
 	return nil
 }
 
-// CheckRoom says why that many more connections would not fit, under this
-// process's file limit or the server's maxclients. A server that does not
-// disclose its limit is taken to have room.
+// CheckRoom says why that many more connections to each primary would not fit,
+// under this process's file limit or a server's maxclients. A server that does
+// not disclose its limit is taken to have room.
 func (t *Target) CheckRoom(ctx context.Context, connections int) error {
-	sockets := connections
+	primaries, err := t.primaries(ctx)
+	if err != nil {
+		return err
+	}
+	sockets := connections * len(primaries)
 	if t.Server.Via == Embedded {
 		sockets += connections // both ends are in this process
 	}
-	if err := CheckFileLimit(sockets); err != nil {
-		return err
+	err = CheckFileLimit(sockets)
+	for i := 0; err == nil && i < len(primaries); i++ {
+		err = t.checkMaxClients(ctx, primaries[i], connections)
 	}
+	return err
+}
 
+func (t *Target) checkMaxClients(ctx context.Context, addr string, connections int) error {
 	var clients map[string]string
-	err := t.probe(ctx, func(ctx context.Context, client *redis.Client) error {
+	err := t.probe(ctx, t.endpoint.at(addr), func(ctx context.Context, client *redis.Client) error {
 		info, err := client.InfoMap(ctx, "clients").Result()
 		clients = info["Clients"]
 		if redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command") {
@@ -57,5 +65,5 @@ func (t *Target) CheckRoom(ctx context.Context, connections int) error {
 		cure = "raise the server's file limit (`ulimit -n`, or Docker's default-ulimits)"
 	}
 	return fmt.Errorf("%d connections do not fit: Redis at %s has maxclients %d, with %d in use; %s, or lower --connections",
-		connections, t.Server.Address, limit, others, cure)
+		connections, addr, limit, others, cure)
 }

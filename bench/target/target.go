@@ -1,15 +1,16 @@
 // Package target is the Redis that a run is aimed at: one given by URL, or one
-// started for the run. It never flushes or reconfigures a server.
+// started for the run. It never flushes, reconfigures or kills one given by URL.
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"example.com/grabbench/bench/target/spawn"
 )
@@ -35,6 +36,15 @@ const (
 	Cluster  Topology = "cluster"
 )
 
+// Validate takes the empty topology too, which stands for one not yet chosen.
+func (t Topology) Validate() error {
+	switch t {
+	case "", Single, Sentinel, Cluster:
+		return nil
+	}
+	return errors.New("want single, sentinel or cluster")
+}
+
 // Miniredis is the Name of the imitation Redis, whose timings mean nothing.
 const Miniredis = "miniredis"
 
@@ -43,82 +53,89 @@ type Server struct {
 	Name    string `json:"name"`    // "Redis", "Valkey" or Miniredis
 	Version string `json:"version"` // empty for miniredis
 	Via     Via    `json:"via"`
-	Address string `json:"address"` // host:port, never with credentials
+	Address string `json:"address"` // host:port of the server, or of the first Sentinel or node; never with credentials
 
 	Topology Topology `json:"topology"`
 }
 
-// Target is a server that has answered and takes writes. It holds no
-// connections: make clients from Options.
+// Target is a Redis, of any topology, that has answered and takes writes. It
+// holds no connections: make clients with NewClient.
 type Target struct {
 	Server Server
 
-	endpoint *redis.Options // only the address, credentials, database and TLS are used
-	stop     func() error
+	endpoint *Endpoint
+	// members are the addresses of a cluster's nodes, when it was last asked.
+	members atomic.Pointer[[]string]
+	fleet   *fleet // nil unless Start made the target
+	stop    func() error
 }
 
 const dialTimeout = 2 * time.Second
 
-// Connect checks someone else's Redis. It fails within about three seconds, with
-// an error that gives the cause and the cure but no credentials.
+// Connect checks someone else's Redis. It fails within seconds, with an error
+// that gives the cause and the cure but no credentials.
 func Connect(ctx context.Context, url string) (*Target, error) {
 	endpoint, err := ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, endpoint, URL, func() error { return nil })
+	return endpoint.Connect(ctx)
 }
 
-// StartProcess runs redis-server or valkey-server from PATH as a child
+// Connect is [Connect] for a URL that has been parsed.
+func (e *Endpoint) Connect(ctx context.Context) (*Target, error) {
+	return open(ctx, e, URL, func() error { return nil })
+}
+
+// StartProcess runs one redis-server or valkey-server from PATH as a child
 // process, until Close. ctx bounds only the start.
 func StartProcess(ctx context.Context) (*Target, error) {
-	process, err := spawn.Start(ctx)
-	if err != nil {
+	return Start(ctx, Single, Process, spawn.ThisMachine)
+}
+
+// Start runs the servers of a topology on a new host, until Close. ctx bounds
+// only the start.
+func Start(ctx context.Context, topology Topology, via Via, newHost spawn.NewHost) (*Target, error) {
+	if err := topology.Validate(); err != nil {
 		return nil, err
 	}
-	return Adopt(ctx, process.Addr, Process, process.Stop)
+	f := &fleet{topology: cmp.Or(topology, Single)}
+	return spawn.OnFreePorts(ctx, f.size(), newHost, func(host spawn.Host, ports []int) (*Target, error) {
+		endpoint, err := f.start(ctx, host, ports)
+		if err != nil {
+			return nil, err
+		}
+		t, err := open(ctx, endpoint, via, host.Close)
+		if err == nil {
+			t.fleet = f
+		}
+		return t, err
+	})
 }
 
 // Adopt makes a Target of a server that the caller has started at addr. It
 // calls stop once: on Close, or before it returns an error.
 func Adopt(ctx context.Context, addr string, via Via, stop func() error) (*Target, error) {
-	return open(ctx, &redis.Options{Addr: addr}, via, stop)
+	return open(ctx, &Endpoint{Options: &redis.Options{Addr: addr}}, via, stop)
 }
 
-func open(ctx context.Context, endpoint *redis.Options, via Via, stop func() error) (*Target, error) {
+func open(ctx context.Context, endpoint *Endpoint, via Via, stop func() error) (*Target, error) {
 	t := &Target{
-		Server:   Server{Via: via, Address: endpoint.Addr, Topology: Single},
+		Server:   Server{Via: via, Address: endpoint.Addr, Topology: cmp.Or(endpoint.Topology, Single)},
 		endpoint: endpoint,
 		stop:     sync.OnceValue(stop),
 	}
-	if err := t.probe(ctx, t.identify); err != nil {
+	if err := t.probePrimaries(ctx, t.identify); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
 }
 
-// Options returns fresh options for redis.NewClient. The client sends no
-// command twice, keeps one pool, dials once and speaks RESP2, which spares it a
-// check for push messages on every command. Callers set the pool's size and
-// the time-outs.
-func (t *Target) Options() *redis.Options {
-	return &redis.Options{
-		Addr:              t.endpoint.Addr,
-		Username:          t.endpoint.Username,
-		Password:          t.endpoint.Password,
-		AuthEmptyPassword: t.endpoint.AuthEmptyPassword,
-		DB:                t.endpoint.DB,
-		TLSConfig:         t.endpoint.TLSConfig.Clone(),
-
-		Protocol:                 2,
-		MaxRetries:               -1,
-		PipelinePoolSize:         -1,
-		DialTimeout:              dialTimeout,
-		DialerRetries:            1, // counts attempts
-		DisableIdentity:          true,
-		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	}
-}
+// Options returns fresh options for redis.NewClient, for a Single target only.
+// The client sends no command twice, keeps one pool, dials once and speaks
+// RESP2, which spares it a check for push messages on every command. Callers
+// set the pool's size and the time-outs.
+func (t *Target) Options() *redis.Options { return t.endpoint.at(t.endpoint.Addr) }
 
 // Disposable reports whether the server was started for this run, so that
 // nobody else depends on it.

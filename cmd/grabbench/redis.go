@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,17 +15,24 @@ type redisFlags struct{ where, image, topology string }
 
 // layout returns the topology that valid flags ask for.
 func (r *redisFlags) layout() target.Topology {
-	return cmp.Or(target.Topology(r.topology), target.Single)
+	topology, _ := r.options().Layout()
+	return topology
+}
+
+func (r *redisFlags) options() launch.Options {
+	return launch.Options{Where: r.where, Image: r.image, Topology: target.Topology(strings.ToLower(r.topology))}
 }
 
 func (r *redisFlags) declare(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.where, "redis", "auto", "`where` Redis is: auto, container, process, embedded, or a redis:// or rediss:// URL")
 	cmd.Flags().StringVar(&r.image, "image", "", "the container's `image`, such as valkey/valkey:8")
+	cmd.Flags().StringVar(&r.topology, "topology", "", "the `layout` of Redis: single, sentinel or cluster (default single, or what the URL names)")
+	complete(cmd, "topology", []string{"single", "sentinel", "cluster"})
 	complete(cmd, "redis", []string{"auto", "container", "process", "embedded"})
 }
 
 func (r *redisFlags) validate() error {
-	return launch.Options{Where: r.where, Image: r.image}.Validate()
+	return r.options().Validate()
 }
 
 func (r *redisFlags) isURL() bool { return strings.Contains(r.where, "://") }
@@ -42,7 +48,9 @@ func (r *redisFlags) database() int {
 // start gets the Redis and says which it is.
 func (r *redisFlags) start(cmd *cobra.Command) (*target.Target, error) {
 	note := func(line string) { say(cmd.ErrOrStderr(), "%s", line) }
-	server, err := launch.Start(cmd.Context(), launch.Options{Where: r.where, Image: r.image, Note: note})
+	options := r.options()
+	options.Note = note
+	server, err := launch.Start(cmd.Context(), options)
 	if err != nil {
 		return nil, unavailable(err)
 	}

@@ -1,8 +1,10 @@
-// Package launch turns the --redis and --image flags into a running target. It
-// is apart from package target, whose users need neither Docker nor miniredis.
+// Package launch turns the --redis, --topology and --image flags into a running
+// target. It is apart from package target, whose users need neither Docker nor
+// miniredis.
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +14,12 @@ import (
 	"github.com/alicebob/miniredis/v2"
 
 	"example.com/grabbench/bench/target"
+	"example.com/grabbench/bench/target/spawn"
 	"example.com/grabbench/docker"
 )
 
 // Auto is the Where that takes the first of container, process and embedded
-// that works.
+// that works. Embedded is only for a single server.
 const Auto = "auto"
 
 // Options say which Redis to use.
@@ -24,6 +27,8 @@ type Options struct {
 	Where string       // auto, container, process, embedded or a URL; empty means auto
 	Image string       // for a container; empty means the local image, or else the official one
 	Note  func(string) // is told, a line each, of a pull and of what auto passed over; may be nil
+
+	Topology target.Topology // empty means the one that a URL names, or else a single server
 }
 
 // Validate checks a Where without starting anything. Its error does not repeat
@@ -40,7 +45,7 @@ func Validate(where string) error {
 	return err
 }
 
-// Validate checks Where and Image, and that they go together.
+// Validate checks Where, Image and Topology, and that they go together.
 func (o Options) Validate() error {
 	if err := Validate(o.Where); err != nil {
 		return fmt.Errorf("--redis: %w", err)
@@ -51,7 +56,29 @@ func (o Options) Validate() error {
 	if o.Image != "" && !o.auto() && target.Via(o.Where) != target.Container {
 		return errors.New("--image needs --redis container or auto")
 	}
+	if _, err := o.Layout(); err != nil {
+		return fmt.Errorf("--topology: %w", err)
+	}
 	return nil
+}
+
+// Layout returns the topology that Start will give.
+func (o Options) Layout() (target.Topology, error) {
+	if err := o.Topology.Validate(); err != nil {
+		return "", err
+	}
+	topology := cmp.Or(o.Topology, target.Single)
+	if target.Via(o.Where) == target.Embedded && topology != target.Single {
+		return "", fmt.Errorf("%s needs a real Redis, and embedded is an imitation; use --redis auto, container or process", topology)
+	}
+	if !strings.Contains(o.Where, "://") {
+		return topology, nil
+	}
+	endpoint, err := target.ParseURLAs(o.Where, o.Topology)
+	if err != nil {
+		return "", err
+	}
+	return endpoint.Topology, nil
 }
 
 func (o Options) auto() bool { return o.Where == "" || o.Where == Auto }
@@ -70,7 +97,11 @@ func Start(ctx context.Context, o Options) (*target.Target, error) {
 	case o.Image != "":
 		return o.start(ctx, target.Container)
 	case o.auto():
-		return firstThatWorks(ctx, o.start, o.Note)
+		ways := []target.Via{target.Container, target.Process}
+		if cmp.Or(o.Topology, target.Single) == target.Single {
+			ways = append(ways, target.Embedded)
+		}
+		return firstThatWorks(ctx, ways, o.start, o.Note)
 	default:
 		return o.start(ctx, target.Via(o.Where))
 	}
@@ -79,25 +110,30 @@ func Start(ctx context.Context, o Options) (*target.Target, error) {
 func (o Options) start(ctx context.Context, via target.Via) (*target.Target, error) {
 	switch via {
 	case target.Container:
-		return docker.Start(ctx, o.Image, o.Note)
+		return docker.Start(ctx, o.Topology, o.Image, o.Note)
 	case target.Process:
-		return target.StartProcess(ctx)
+		return target.Start(ctx, o.Topology, via, spawn.ThisMachine)
 	case target.Embedded:
 		return startEmbedded(ctx)
 	default:
-		return target.Connect(ctx, o.Where)
+		endpoint, err := target.ParseURLAs(o.Where, o.Topology)
+		if err != nil {
+			return nil, err
+		}
+		return endpoint.Connect(ctx)
 	}
 }
 
-func firstThatWorks(ctx context.Context, start func(context.Context, target.Via) (*target.Target, error), note func(string)) (*target.Target, error) {
-	for _, via := range []target.Via{target.Container, target.Process} {
+func firstThatWorks(ctx context.Context, ways []target.Via, start func(context.Context, target.Via) (*target.Target, error), note func(string)) (*target.Target, error) {
+	last := len(ways) - 1
+	for _, via := range ways[:last] {
 		started, err := start(ctx, via)
 		if err == nil || ctx.Err() != nil {
 			return started, err
 		}
 		note(fmt.Sprintf("not using a %s: %s", via, strings.ReplaceAll(err.Error(), "\n", "; ")))
 	}
-	return start(ctx, target.Embedded)
+	return start(ctx, ways[last])
 }
 
 func startEmbedded(ctx context.Context) (*target.Target, error) {

@@ -35,6 +35,25 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+func TestLayout(t *testing.T) {
+	const url = "redis://:secret@localhost"
+	for _, c := range []struct {
+		where      string
+		flag, want target.Topology // no want: refused
+	}{
+		{"auto", "", target.Single}, {"process", target.Cluster, target.Cluster}, {"embedded", target.Single, target.Single},
+		{url, "", target.Single}, {url, target.Cluster, target.Cluster}, {url + "?topology=cluster", "", target.Cluster},
+		{url + "?primary=shop", "", target.Sentinel}, {url + "?primary=shop", target.Sentinel, target.Sentinel},
+		{"auto", "ring", ""}, {"embedded", target.Sentinel, ""}, {url, target.Sentinel, ""}, {url + "/1", target.Cluster, ""},
+		{url + "?primary=shop", target.Cluster, ""}, {url + "?topology=cluster", target.Single, ""},
+	} {
+		options := Options{Where: c.where, Topology: c.flag}
+		if got, _ := options.Layout(); got != c.want || (options.Validate() == nil) != (c.want != "") {
+			t.Errorf("%+v gives %q and %v", c, got, options.Validate())
+		}
+	}
+}
+
 func TestStart(t *testing.T) {
 	url := targettest.URL(targettest.Start(t))
 	for where, via := range map[string]target.Via{"process": target.Process, "embedded": target.Embedded, url: target.URL} {
@@ -63,7 +82,7 @@ func TestAutoTakesTheFirstThatWorks(t *testing.T) {
 	reasons := []string{"not using a container: broken; twice", "not using a process: broken; twice"}
 	for broken, want := range order {
 		var notes []string
-		started, err := firstThatWorks(t.Context(), func(_ context.Context, via target.Via) (*target.Target, error) {
+		started, err := firstThatWorks(t.Context(), order, func(_ context.Context, via target.Via) (*target.Target, error) {
 			if slices.Contains(order[:broken], via) {
 				return nil, errors.New("broken\ntwice")
 			}
@@ -78,7 +97,7 @@ func TestAutoTakesTheFirstThatWorks(t *testing.T) {
 func TestAutoStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := firstThatWorks(ctx, func(context.Context, target.Via) (*target.Target, error) {
+	_, err := firstThatWorks(ctx, []target.Via{target.Container, target.Process}, func(context.Context, target.Via) (*target.Target, error) {
 		cancel()
 		return nil, ctx.Err()
 	}, func(note string) { t.Errorf("carried on: %s", note) })

@@ -3,110 +3,36 @@
 package spawn
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"net"
 	"strconv"
-	"strings"
-	"sync"
-	"time"
 )
 
-// Loopback is the only address on which a throwaway Redis can be reached.
-const Loopback = "127.0.0.1"
+// A Host is where the servers of one topology run: this machine, or a
+// container. They share a folder, and reach each other as we reach them, at
+// [Addr] of their ports.
+type Host interface {
+	// Run starts a server with [Args] and waits until it is ready. It finds the
+	// data files that an earlier server on that port left. ctx bounds only the start.
+	Run(ctx context.Context, port int, extra ...string) (Kill, error)
+	// Close kills every server and removes the folder. It may be called more
+	// than once, and while Run is.
+	Close() error
+}
 
-const (
-	startTimeout = 10 * time.Second
-	portTries    = 5
-)
+// A Kill sends a server SIGKILL and returns once it is dead.
+type Kill func(context.Context) error
 
-var errPortTaken = errors.New("the port was taken")
+// A NewHost makes a Host for servers on those ports.
+type NewHost func(ctx context.Context, ports []int) (Host, error)
 
-// Args returns the server's arguments: no persistence, and room for a crowd
-// that connects all at once. Redis lowers maxclients to fit its file limit.
-func Args(bind string, port int) []string {
-	return []string{
-		"--bind", bind, "--port", strconv.Itoa(port),
-		"--save", "", "--appendonly", "no",
+// Args returns a server's arguments: no persistence, and room for a crowd that
+// connects all at once. Redis lowers maxclients to fit its file limit. The
+// first is a file that the Host must create empty, since a Sentinel needs one.
+func Args(bind string, port int, extra []string) []string {
+	name := strconv.Itoa(port)
+	return append([]string{
+		name + ".conf", "--bind", bind, "--port", name,
+		"--save", "", "--appendonly", "no", "--dbfilename", name + ".rdb", "--appendfilename", name + ".aof",
 		"--tcp-backlog", "65535", "--maxclients", "100000",
-	}
-}
-
-// OnFreePort calls start with a free loopback port. Another program can take
-// the port before Redis binds it; if start returns that error from Log.Wait,
-// it is called again with another.
-func OnFreePort[T any](start func(port int) (T, error)) (started T, err error) {
-	for range portTries {
-		var port int
-		if port, err = FreePort(); err != nil {
-			break
-		}
-		if started, err = start(port); !errors.Is(err, errPortTaken) {
-			break
-		}
-	}
-	return started, err
-}
-
-// FreePort returns a loopback port that nothing listens on just now.
-func FreePort() (int, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(Loopback)})
-	if err != nil {
-		return 0, fmt.Errorf("find a free port: %w", err)
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
-}
-
-// Log receives a server's output. Only the server's own word shows that it got
-// its port: whatever answers a PING there could be someone else's Redis.
-type Log struct {
-	ready chan struct{}
-
-	mu      sync.Mutex
-	text    []byte // what was written until the server was ready
-	isReady bool
-}
-
-// NewLog returns an empty Log.
-func NewLog() *Log { return &Log{ready: make(chan struct{})} }
-
-func (l *Log) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.isReady {
-		l.text = append(l.text, p...)
-		if l.isReady = bytes.Contains(l.text, []byte("Ready to accept connections")); l.isReady {
-			close(l.ready)
-		}
-	}
-	return len(p), nil
-}
-
-// Wait returns nil once the server accepts connections. The caller closes
-// exited when the server has ended and all its output has been written.
-func (l *Log) Wait(ctx context.Context, exited <-chan struct{}) error {
-	select {
-	case <-l.ready:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(startTimeout):
-		return fmt.Errorf("the server was not ready after %s: %q", startTimeout, l.tail())
-	case <-exited:
-		tail := l.tail()
-		if strings.Contains(tail, "in use") {
-			return fmt.Errorf("%w: %q", errPortTaken, tail)
-		}
-		return fmt.Errorf("the server ended as it started: %q", tail)
-	}
-}
-
-// tail returns the last two lines, where Redis says why it gave up.
-func (l *Log) tail() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	lines := strings.Split(strings.TrimSpace(string(l.text)), "\n")
-	return strings.Join(lines[max(0, len(lines)-2):], " ")
+	}, extra...)
 }

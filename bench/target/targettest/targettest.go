@@ -14,11 +14,15 @@ import (
 // PATH it skips the test, or fails it under CI=true.
 func Start(t testing.TB) *target.Target {
 	t.Helper()
-	process := StartWith(t)
-	started, err := target.Adopt(t.Context(), process.Addr, target.Process, process.Stop)
-	if err != nil {
-		t.Fatal(err)
-	}
+	return StartTopology(t, target.Single)
+}
+
+// StartTopology is Start for any topology. A cluster takes over two seconds,
+// for which Redis makes a new primary wait, so share one between subtests.
+func StartTopology(t testing.TB, topology target.Topology) *target.Target {
+	t.Helper()
+	started, err := target.Start(t.Context(), topology, target.Process, spawn.ThisMachine)
+	keep(t, err, func() error { return started.Close() })
 	return started
 }
 
@@ -28,6 +32,13 @@ func Start(t testing.TB) *target.Target {
 func StartWith(t testing.TB, args ...string) *spawn.Process {
 	t.Helper()
 	process, err := spawn.Start(t.Context(), args...)
+	keep(t, err, func() error { return process.Stop() })
+	return process
+}
+
+// keep ends a test whose Redis did not start, or else stops it with the test.
+func keep(t testing.TB, err error, stop func() error) {
+	t.Helper()
 	if errors.Is(err, spawn.ErrNotInstalled) {
 		Missing(t, err)
 	}
@@ -35,11 +46,10 @@ func StartWith(t testing.TB, args ...string) *spawn.Process {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := process.Stop(); err != nil {
+		if err := stop(); err != nil {
 			t.Error(err)
 		}
 	})
-	return process
 }
 
 // Missing ends a test that has no real Redis to run on: it skips the test, or
@@ -52,5 +62,10 @@ func Missing(t testing.TB, reason error) {
 	t.Skip(reason)
 }
 
-// URL returns the URL of a server from Start.
-func URL(t *target.Target) string { return "redis://" + t.Server.Address }
+// URL returns the URL of a server from Start or StartTopology.
+func URL(t *target.Target) string {
+	return "redis://" + t.Server.Address + map[target.Topology]string{
+		target.Sentinel: "?primary=" + target.PrimaryName,
+		target.Cluster:  "?topology=cluster",
+	}[t.Server.Topology]
+}

@@ -1,0 +1,66 @@
+package spawn
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+)
+
+const startTimeout = 20 * time.Second
+
+var readyLine = regexp.MustCompile("Ready to accept connections|Sentinel ID is")
+
+// Log receives a server's output. Only the server's own word shows that it got
+// its port: whatever answers a PING there could be someone else's Redis.
+type Log struct {
+	ready chan struct{}
+
+	mu      sync.Mutex
+	text    []byte // what was written until the server was ready
+	isReady bool
+}
+
+// NewLog returns an empty Log.
+func NewLog() *Log { return &Log{ready: make(chan struct{})} }
+
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.isReady {
+		l.text = append(l.text, p...)
+		if l.isReady = readyLine.Match(l.text); l.isReady {
+			close(l.ready)
+		}
+	}
+	return len(p), nil
+}
+
+// Wait returns nil once the server accepts connections. The caller closes
+// exited when the server has ended and all its output has been written.
+func (l *Log) Wait(ctx context.Context, exited <-chan struct{}) error {
+	select {
+	case <-l.ready:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(startTimeout):
+		return fmt.Errorf("the server was not ready after %s: %q", startTimeout, l.tail())
+	case <-exited:
+		tail := l.tail()
+		if strings.Contains(tail, "in use") {
+			return fmt.Errorf("%w: %q", errPortTaken, tail)
+		}
+		return fmt.Errorf("the server ended as it started: %q", tail)
+	}
+}
+
+// tail returns the last two lines, where Redis says why it gave up.
+func (l *Log) tail() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	lines := strings.Split(strings.TrimSpace(string(l.text)), "\n")
+	return strings.Join(lines[max(0, len(lines)-2):], " ")
+}
