@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"testing"
 
 	"github.com/redis/go-redis/v9"
 
@@ -37,6 +38,10 @@ var coupons = benchtest.Funcs{
 		owners, err := client.SMembers(ctx, item.Key+":owners").Result()
 		return bench.State{Remaining: &left, Records: bench.Winners(owners...)}, err
 	},
+}
+
+func TestCoupons(t *testing.T) {
+	benchtest.Check(t, coupons, benchtest.Config{Stock: 100, Users: 2000})
 }
 
 // In a test, call benchtest.Check(t, coupons, config) instead.

@@ -65,10 +65,24 @@ func (f Funcs) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item)
 
 // Teardown implements [bench.Strategy].
 func (f Funcs) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	pattern := bench.KeyPrefix(items[0].Run) + "*"
+	if cluster, ok := env.Redis.(*redis.ClusterClient); ok {
+		return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return unlinkAll(ctx, node, pattern) })
+	}
+	return unlinkAll(ctx, env.Redis, pattern)
+}
+
+func unlinkAll(ctx context.Context, node redis.Cmdable, pattern string) error {
 	for cursor := uint64(0); ; {
-		keys, next, err := env.Redis.Scan(ctx, cursor, bench.KeyPrefix(items[0].Run)+"*", 1000).Result()
-		if err == nil && len(keys) > 0 {
-			err = env.Redis.Unlink(ctx, keys...).Err()
+		keys, next, err := node.Scan(ctx, cursor, pattern, 1000).Result()
+		if err == nil {
+			// One key to a command, since a Cluster takes no keys of several slots.
+			_, err = node.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+				for _, key := range keys {
+					pipe.Unlink(ctx, key)
+				}
+				return nil
+			})
 		}
 		if cursor = next; err != nil || cursor == 0 {
 			return err

@@ -74,7 +74,7 @@ func (g grabber) ask(ctx context.Context, q *question, s *scope) (bench.Answer, 
 	r, err := q.send(ctx, g.link, s)
 	if err != nil {
 		g.trace(q.step, s, &r, err)
-		return bench.Answer{Outcome: outcomeOfLoss(err)}, g.lossError(err)
+		return bench.Answer{Outcome: outcomeOfLoss(err)}, g.sale.service.blame(g.secrets.hideError(err), 0)
 	}
 	for i := range q.rules {
 		if rule := &q.rules[i]; rule.holds(&r, s) {
@@ -98,13 +98,6 @@ func outcomeOfLoss(err error) bench.Outcome {
 		return bench.NotSent
 	}
 	return bench.OutcomeOf(err)
-}
-
-func (g grabber) lossError(err error) error {
-	if service := g.sale.service; service != nil && service.exited() {
-		return fmt.Errorf("the service has exited (see %s): %w", service.log, g.secrets.hideError(err))
-	}
-	return g.secrets.hideError(err)
 }
 
 func (g grabber) apply(rule *rule, r *reply, s *scope) (answer bench.Answer, err error) {

@@ -114,6 +114,8 @@ func (s *strategy) startService(ctx context.Context, vars *scope) error {
 		cmd.Env = append(cmd.Env, setting.render(vars))
 	}
 	if running.child, err = spawn.StartChild(cmd); err != nil {
+		running.out.close()
+		s.sale.service = nil
 		return spec.at.Errorf("the service cannot be started: %w", s.secrets.hideError(err))
 	}
 	release := guard(cmd.Process.Pid)
@@ -145,12 +147,21 @@ func (s *service) await(ctx context.Context, patience time.Duration) error {
 	}
 }
 
-func (s *service) exited() bool {
+// blame adds to a connection's error that the service has exited, if it does so
+// within patience. For a nil service it adds nothing.
+func (s *service) blame(lost error, patience time.Duration) error {
+	if s == nil {
+		return lost
+	}
 	select {
 	case <-s.child.Exited():
-		return true
+	case <-time.After(patience):
+	}
+	select {
+	case <-s.child.Exited():
+		return fmt.Errorf("the service has exited (see %s): %w", s.log, lost)
 	default:
-		return false
+		return lost
 	}
 }
 

@@ -87,7 +87,7 @@ func (l *link) must(ctx context.Context, st step, s *scope, captures []capture, 
 	defer l.trace(st, s, &r, lost)
 	switch {
 	case lost != nil:
-		return r, st.at.Errorf("%w", l.secrets.hideError(lost))
+		return r, st.at.Errorf("%w", l.sale.service.blame(l.secrets.hideError(lost), stopGrace))
 	case r.failure != nil:
 		return r, l.explain(st, r.failure)
 	case r.status >= 400 || r.status >= 300 && len(captures) == 0:

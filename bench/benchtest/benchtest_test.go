@@ -1,0 +1,119 @@
+package benchtest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/benchtest"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/bench/target/targettest"
+	"example.com/grabbench/scenarios"
+)
+
+// An example cannot skip itself, so without Redis the whole package is skipped.
+func TestMain(m *testing.M) {
+	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") != "true" {
+		fmt.Println("skipped:", err)
+		return
+	}
+	m.Run()
+}
+
+// A witness is a test that keeps its failures to itself.
+type witness struct {
+	testing.TB
+	failures string
+}
+
+func (w *witness) Errorf(format string, args ...any) { w.failures += fmt.Sprintf(format, args...) }
+
+func TestCheckFailsTheTestInPlainWords(t *testing.T) {
+	forgetful, failing := coupons, coupons
+	forgetful.Grab = func(ctx context.Context, client redis.UniversalClient, attempt bench.Attempt) (bench.Answer, error) {
+		attempt.User = attempt.Request
+		return coupons.Grab(ctx, client, attempt)
+	}
+	failing.Grab = func(context.Context, redis.UniversalClient, bench.Attempt) (bench.Answer, error) {
+		return bench.Answer{}, errors.New("the queue is down")
+	}
+	for _, c := range []struct {
+		strategy bench.Strategy
+		adjust   func(*scenarios.Scenario)
+		want     []string
+	}{
+		{forgetful, nil, []string{"the verdict on coupons is fail", "got more than the limit", "user 1"}},
+		{failing, nil, []string{"is inconclusive", "the queue is down"}},
+		{benchtest.Funcs{}, nil, []string{"is inconclusive", "needs Start and Grab"}},
+		{coupons, func(s *scenarios.Scenario) { s.MaxP99 = 1 }, []string{"p99"}},
+	} {
+		w := &witness{TB: t}
+		benchtest.Check(w, c.strategy, benchtest.Config{Stock: 10, Users: 50, Adjust: c.adjust})
+		for _, want := range c.want {
+			if !strings.Contains(w.failures, want) {
+				t.Errorf("want %q in %q", want, w.failures)
+			}
+		}
+	}
+}
+
+func TestAGivenRedisKeepsItsKeysAndNoneOfOurs(t *testing.T) {
+	server := targettest.Start(t)
+	client := server.NewClient(target.ClientConfig{})
+	defer client.Close() //nolint:errcheck // nothing is left to write
+	client.Set(t.Context(), "theirs", 1, 0)
+
+	for _, address := range []string{server.Server.Address, targettest.URL(server)} {
+		out := filepath.Join(t.TempDir(), "reports")
+		benchtest.Check(t, coupons, benchtest.Config{
+			Redis: address, Scenario: "hot-items", Stock: 2, Users: 200, Out: out, Adjust: func(s *scenarios.Scenario) { s.Repeat = 2 },
+		})
+		if r, err := result.Read(out); err != nil || len(r.Runs) != 2 || r.Runs[1].Scenario != "hot-items" || r.Runs[1].Verdict != audit.Pass {
+			t.Errorf("the saved result is %+v, %v", r, err)
+		}
+	}
+	if keys := client.Keys(t.Context(), "*").Val(); len(keys) != 1 || keys[0] != "theirs" {
+		t.Errorf("the keys are %q", keys)
+	}
+}
+
+func TestMoneyMakesAPacket(t *testing.T) {
+	packet := benchtest.Funcs{
+		Start: func(ctx context.Context, client redis.UniversalClient, item *bench.Item) error {
+			return client.Set(ctx, item.Key, item.Stock, 0).Err()
+		},
+		Grab: func(ctx context.Context, client redis.UniversalClient, attempt bench.Attempt) (bench.Answer, error) {
+			left, err := client.Decr(ctx, attempt.Item.Key).Result()
+			if err != nil {
+				return bench.Answer{}, err
+			} else if left < 0 {
+				return bench.Answer{Outcome: bench.SoldOut}, nil
+			}
+			return bench.Answer{Outcome: bench.Won, Amount: attempt.Item.Shares[left]}, nil
+		},
+	}
+	r := benchtest.Check(t, packet, benchtest.Config{Money: 12345, Users: 200, Adjust: func(s *scenarios.Scenario) { s.Limit = 0 }})
+	if got := r.Runs[0].CentsWon; got != 12345 {
+		t.Errorf("%d cents were won", got)
+	}
+}
+
+func TestABadConfigRunsNothing(t *testing.T) {
+	for want, config := range map[string]benchtest.Config{
+		"stock must be": {Stock: -1}, `did you mean "flash-sale"`: {Scenario: "flash-sal"}, "redis://": {Redis: "http://127.0.0.1"},
+	} {
+		if r, err := benchtest.Run(t.Context(), coupons, config); r != nil || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
