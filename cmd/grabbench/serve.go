@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/split"
+	"example.com/grabbench/bench/target"
 	"example.com/grabbench/cmd/grabbench/internal/serve"
 	"example.com/grabbench/scenarios"
 )
@@ -24,7 +26,7 @@ type serveFlags struct {
 }
 
 func serveCommand() *cobra.Command {
-	flags := serveFlags{config: serve.Config{SweepEvery: time.Second, Now: time.Now}}
+	flags := serveFlags{config: serve.Config{ClientTimeout: 10 * time.Second, Tick: 100 * time.Millisecond, Now: time.Now}}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve red packets and flash sales over HTTP, on a built-in strategy",
@@ -94,6 +96,9 @@ func (f *serveFlags) validate() error {
 		return fmt.Errorf("--listen must be HOST:PORT or a port from 0 to 65535, not %q", given)
 	}
 	f.listen = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+	if f.config.Strategy == "lua-wait" && !f.redis.isURL() && f.redis.layout() == target.Single {
+		return errors.New("lua-wait answers only once a replica has the write; add --topology sentinel, or give --redis a URL")
+	}
 	return cmp.Or(
 		flagChoice("strategy", f.config.Strategy, servableNames()),
 		flagChoice("split", f.config.Split, split.Rules),
@@ -123,6 +128,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 
+	tuneRuntime(server, nil)
 	f.config.Warn = func(err error) { say(cmd.ErrOrStderr(), "warning: %v", err) }
 	service, err := serve.Open(cmd.Context(), server, f.config)
 	if err != nil {

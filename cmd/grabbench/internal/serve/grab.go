@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/valyala/fasthttp"
@@ -20,7 +21,7 @@ var statusOf = [...]int{
 }
 
 func (s *shelf) grab(c *fasthttp.RequestCtx, id []byte) error {
-	attempt, err := s.readAttempt(c.PostBody())
+	attempt, err := s.readAttempt(c)
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (s *shelf) grab(c *fasthttp.RequestCtx, id []byte) error {
 		return nil
 	}
 
-	attempt.Item, attempt.Request = e.item, strconv.FormatUint(c.ID(), 10)
+	attempt.Item = e.item
 	switch answer, err := bench.Ask(ctx, s.grabber, attempt); {
 	case answer.Outcome.IsTrouble():
 		fail(c, err, answer.Outcome)
@@ -58,15 +59,19 @@ func (s *shelf) grab(c *fasthttp.RequestCtx, id []byte) error {
 	return nil
 }
 
-func (s *shelf) readAttempt(text []byte) (attempt bench.Attempt, err error) {
+func (s *shelf) readAttempt(c *fasthttp.RequestCtx) (attempt bench.Attempt, err error) {
 	var body struct {
 		User     field `json:"user"`
 		Quantity field `json:"quantity"`
+		Request  field `json:"request"`
 	}
-	if err := decode(text, &body, `{"user": "42"}`); err != nil {
+	if err := decode(c.PostBody(), &body, `{"user": "42"}`); err != nil {
 		return attempt, err
 	}
-	if attempt.User, err = userID(body.User); err != nil {
+	if attempt.User, err = identifier("user", body.User); err != nil {
+		return attempt, err
+	}
+	if attempt.Request, err = s.requestID(c, attempt.User, body.Request); err != nil {
 		return attempt, err
 	}
 	attempt.Quantity, err = wholeNumber("quantity", orOne(body.Quantity), 1, scenarios.MaxQuantity)
@@ -74,6 +79,16 @@ func (s *shelf) readAttempt(text []byte) (attempt bench.Attempt, err error) {
 		err = invalid("quantity must be 1 for a packet: a grab takes one share")
 	}
 	return attempt, err
+}
+
+// requestID is the same for two grabs only if one user gave both the same id.
+func (s *shelf) requestID(c *fasthttp.RequestCtx, user string, given field) (string, error) {
+	if given == nil {
+		var buffer [32]byte
+		return string(strconv.AppendUint(append(buffer[:0], s.instance...), c.ID(), 36)), nil
+	}
+	request, err := identifier("request", given)
+	return fmt.Sprintf("%d-%s-%s", len(user), user, request), err
 }
 
 // tell writes its JSON by hand, because nearly every request ends here.

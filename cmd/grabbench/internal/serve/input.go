@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,7 +19,7 @@ import (
 // The limits on a request.
 const (
 	maxBody   = 4096
-	maxUser   = 256
+	maxID     = 256
 	maxShares = 1_000_000
 
 	minTTL     = time.Millisecond
@@ -47,7 +48,7 @@ var strict = json.RejectUnknownMembers(true)
 
 // decode fills a struct of fields. example shows the user what is wanted.
 func decode(body []byte, into any, example string) error {
-	err := json.Unmarshal(body, into, strict)
+	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), into, strict)
 	if err == nil {
 		return nil
 	}
@@ -79,21 +80,22 @@ func wholeNumber(name string, value field, least, most int64) (int64, error) {
 	return number, nil
 }
 
-func userID(value field) (string, error) {
+// identifier reads the id of a user or a request, which may be any text.
+func identifier(name string, value field) (string, error) {
 	if value == nil {
-		return "", invalid("user is missing")
+		return "", invalid("%s is missing", name)
 	}
 	var buffer [64]byte
-	user, err := jsontext.AppendUnquote(buffer[:0], value)
+	id, err := jsontext.AppendUnquote(buffer[:0], value)
 	switch {
 	case err != nil:
-		return "", invalid("user must be a string, not %s", bench.Clip(string(value)))
-	case len(user) == 0:
-		return "", invalid("user is empty")
-	case len(user) > maxUser:
-		return "", invalid("user is %d bytes long, past the limit of %d", len(user), maxUser)
+		return "", invalid("%s must be a string in quotes, not %s", name, bench.Clip(string(value)))
+	case len(id) == 0:
+		return "", invalid("%s is empty", name)
+	case len(id) > maxID:
+		return "", invalid("%s is %d bytes long, past the limit of %d", name, len(id), maxID)
 	}
-	return string(user), nil
+	return string(id), nil
 }
 
 func timeToLive(value field) (time.Duration, error) {

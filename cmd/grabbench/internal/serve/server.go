@@ -7,6 +7,7 @@ import (
 	"log"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -15,9 +16,8 @@ import (
 )
 
 const (
-	maxHeaders    = 8192
-	clientTimeout = 10 * time.Second
-	idleTimeout   = time.Minute
+	maxHeaders  = 8192
+	idleTimeout = time.Minute
 	// lastWords is how long a client may go on sending to a connection that is closing.
 	lastWords = 500 * time.Millisecond
 )
@@ -27,11 +27,11 @@ const (
 func (s *Service) Serve(ctx context.Context, tcp *net.TCPListener) error {
 	server := &fasthttp.Server{
 		Handler:                      s.handle,
-		ErrorHandler:                 unreadable,
+		ErrorHandler:                 s.unreadable,
 		MaxRequestBodySize:           maxBody,
 		ReadBufferSize:               maxHeaders,
-		ReadTimeout:                  clientTimeout,
-		WriteTimeout:                 clientTimeout,
+		ReadTimeout:                  s.config.ClientTimeout,
+		WriteTimeout:                 s.config.ClientTimeout,
 		IdleTimeout:                  idleTimeout,
 		CloseOnShutdown:              true,
 		DisablePreParseMultipartForm: true,
@@ -43,8 +43,10 @@ func (s *Service) Serve(ctx context.Context, tcp *net.TCPListener) error {
 	deaf, stopReading := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopReading()
 
-	var sweeper sync.WaitGroup
-	sweeper.Go(func() { s.keepSweeping(ctx) })
+	var sweepers sync.WaitGroup
+	for _, sh := range s.shelves {
+		sweepers.Go(func() { sh.keepSweeping(ctx) })
+	}
 	context.AfterFunc(ctx, func() { _ = tcp.Close() })
 	err := server.Serve(listener{tcp, deaf})
 	stop()
@@ -53,17 +55,17 @@ func (s *Service) Serve(ctx context.Context, tcp *net.TCPListener) error {
 	// send a whole request.
 	defer time.AfterFunc(lastWords, stopReading).Stop()
 	_ = server.Shutdown() // can only complain that the listener is closed
-	sweeper.Wait()
+	sweepers.Wait()
 	for _, sh := range s.shelves {
 		if err := sh.saveWins(context.WithoutCancel(ctx)); err != nil {
-			s.config.Warn(err)
+			s.warn(err)
 		}
 	}
 	return err
 }
 
 // unreadable answers a request that never reached the handler.
-func unreadable(c *fasthttp.RequestCtx, err error) {
+func (s *Service) unreadable(c *fasthttp.RequestCtx, err error) {
 	if conn, ok := c.Conn().(*connection); ok {
 		conn.unread = true
 	}
@@ -74,7 +76,7 @@ func unreadable(c *fasthttp.RequestCtx, err error) {
 	case longHeaders:
 		err = refuse(fasthttp.StatusRequestHeaderFieldsTooLarge, "the headers are too large: the limit is %d bytes", maxHeaders)
 	case ok && network.Timeout():
-		err = refuse(fasthttp.StatusRequestTimeout, "the request did not arrive within %v", clientTimeout)
+		err = refuse(fasthttp.StatusRequestTimeout, "the request did not arrive within %v", s.config.ClientTimeout)
 	default:
 		err = invalid("the request is not valid HTTP/1.1")
 	}
@@ -89,6 +91,11 @@ type listener struct {
 
 func (l listener) Accept() (net.Conn, error) {
 	conn, err := l.AcceptTCP()
+	// fasthttp would stop serving. The crowd can wait in the backlog instead.
+	for errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		time.Sleep(10 * time.Millisecond)
+		conn, err = l.AcceptTCP()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,12 @@ package serve
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/semaphore"
 
 	"example.com/grabbench/bench"
@@ -30,29 +31,36 @@ type Config struct {
 	Retention time.Duration
 	// Timeout bounds each wait for Redis, and a grab's retries.
 	Timeout time.Duration
-	// SweepEvery is the time between two looks for items that are due.
-	SweepEvery time.Duration
+	// ClientTimeout bounds the reading of a request, and the writing of its reply.
+	ClientTimeout time.Duration
+	// Tick is how often the clock is read for background work that is due.
+	Tick time.Duration
 	// Now is the clock of deadlines.
 	Now func() time.Time
-	// Warn is told when the sweeps begin to fail.
+	// Warn is told, at most once a minute, that background work is failing.
 	Warn func(error)
 }
 
 // A Service answers for the packets and sales of one strategy.
 type Service struct {
 	config Config
+	// instance keeps this process's request ids apart from any other's.
+	instance string
 	// requests and sweeps are apart so that a crowd cannot hold up a refund.
 	requests, sweeps bench.Env
 	shelves          map[bench.Kind]*shelf
 	grabbers         []bench.Grabber
 	// splitting bounds the shares that new packets hold in memory.
 	splitting *semaphore.Weighted
+	// nextWarning is the time until which Warn is left in peace.
+	nextWarning atomic.Int64
 }
 
 // Open connects to Redis and makes the first sweep. ctx bounds only that.
 func Open(ctx context.Context, server *target.Target, config Config) (*Service, error) {
 	s := &Service{
 		config:    config,
+		instance:  rand.Text()[:12],
 		requests:  connect(server, config.Connections, config.Timeout),
 		sweeps:    connect(server, 1, config.Timeout),
 		shelves:   map[bench.Kind]*shelf{},
@@ -68,11 +76,8 @@ func Open(ctx context.Context, server *target.Target, config Config) (*Service, 
 
 // connect dials nothing: the pool grows as it is needed.
 func connect(server *target.Target, connections int, timeout time.Duration) bench.Env {
-	options := server.Options()
-	options.PoolSize, options.PoolTimeout = connections, timeout
-	options.ReadTimeout, options.WriteTimeout = timeout, timeout
-	client := redis.NewClient(options)
-	return bench.Env{Redis: client, Sender: client, RedisAddr: options.Addr, Connections: connections}
+	client := server.NewClient(target.ClientConfig{Connections: connections, ReplyTimeout: timeout, PoolTimeout: timeout})
+	return bench.Env{Redis: client, Sender: client, Connections: connections}
 }
 
 func (s *Service) addShelf(ctx context.Context, kind bench.Kind) (err error) {
@@ -93,8 +98,8 @@ func (s *Service) addShelf(ctx context.Context, kind bench.Kind) (err error) {
 	}
 	s.shelves[kind] = sh
 	// A backlog of more than a page is left to the background.
-	if _, err := sh.sweepPage(ctx); err != nil {
-		s.config.Warn(err)
+	if err := sh.sweepPage(ctx); err != nil {
+		s.warn(err)
 	}
 	return nil
 }
@@ -106,6 +111,13 @@ func (s *Service) openGrabber(ctx context.Context, strategy bench.Strategy, env 
 		s.grabbers = append(s.grabbers, grabber)
 	}
 	return grabber, err
+}
+
+func (s *Service) warn(err error) {
+	now := s.config.Now()
+	if next := s.nextWarning.Load(); now.UnixMicro() >= next && s.nextWarning.CompareAndSwap(next, now.Add(time.Minute).UnixMicro()) {
+		s.config.Warn(err)
+	}
 }
 
 // Close must not be called while Serve is running.

@@ -37,6 +37,8 @@ type shelf struct {
 
 	winsMu  sync.Mutex
 	unsaved map[*entry]struct{} // entries whose lastWin Redis has not been told
+
+	nextSave, nextSweep alarm
 }
 
 // terms is the hash that describes an item. Times are Unix microseconds.
@@ -61,6 +63,8 @@ type entry struct {
 
 func (s *shelf) now() int64 { return s.config.Now().UnixMicro() }
 
+func (s *shelf) after(wait time.Duration) int64 { return s.now() + wait.Microseconds() }
+
 func (s *shelf) key(id string) string { return keyPrefix + string(s.kind) + ":{" + id + "}" }
 
 func (s *shelf) termsKey(id string) string { return s.key(id) + ":terms" }
@@ -72,9 +76,7 @@ func (s *shelf) dueKey() string { return keyPrefix + string(s.kind) + ":due:" + 
 func due(id string, at int64) redis.Z { return redis.Z{Member: id, Score: float64(at)} }
 
 // afterInFlight returns a time by which every request now in flight has ended.
-func (s *shelf) afterInFlight() int64 {
-	return s.now() + (2*setupTime + 4*s.config.Timeout).Microseconds()
-}
+func (s *shelf) afterInFlight() int64 { return s.after(2*setupTime + 4*s.config.Timeout) }
 
 func (s *shelf) item(id string, t terms) *bench.Item {
 	return &bench.Item{ID: id, Key: s.key(id), Stock: t.Stock, Limit: t.Limit, Money: t.Money}
@@ -82,6 +84,8 @@ func (s *shelf) item(id string, t terms) *bench.Item {
 
 // create opens a sale. The id is scheduled first and described last, so that a
 // sweep leaves the item alone while it loads and removes it if loading fails.
+// The order stands in for a transaction, which a cluster would refuse: the
+// schedule and the item are in different slots.
 func (s *shelf) create(ctx context.Context, t terms, shares []int64, ttl time.Duration) (id string, err error) {
 	id = rand.Text()
 	loading := s.item(id, t)
@@ -97,12 +101,13 @@ func (s *shelf) create(ctx context.Context, t terms, shares []int64, ttl time.Du
 	}
 	t.Strategy, t.Opened = s.strategy.Name, s.now()
 	t.Deadline = t.Opened + ttl.Microseconds()
-	pipe := s.requests.Redis.TxPipeline()
-	pipe.HSet(ctx, s.termsKey(id), t)
-	pipe.ZAdd(ctx, s.dueKey(), due(id, t.Deadline))
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := s.requests.Redis.HSet(ctx, s.termsKey(id), t).Err(); err != nil {
 		return "", err
 	}
+	if err := s.requests.Redis.ZAdd(ctx, s.dueKey(), due(id, t.Deadline)).Err(); err != nil {
+		return "", err
+	}
+	s.nextSweep.advanceTo(t.Deadline)
 	s.remember(id, t)
 	return id, nil
 }
@@ -158,13 +163,4 @@ func (s *shelf) forget(id string) {
 
 func (s *shelf) pastRetention(finished, now int64) bool {
 	return now >= finished+s.config.Retention.Microseconds()
-}
-
-// noteWin leaves the writing to the next sweep, which spares each win a round trip.
-func (s *shelf) noteWin(e *entry) {
-	now := s.now()
-	s.winsMu.Lock()
-	defer s.winsMu.Unlock()
-	e.lastWin.Store(max(e.lastWin.Load(), now))
-	s.unsaved[e] = struct{}{}
 }

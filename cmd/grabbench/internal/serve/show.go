@@ -47,6 +47,12 @@ func (s *shelf) show(c *fasthttp.RequestCtx, id string) error {
 		return err
 	}
 	remaining, refund, err := s.supply(ctx, e, cursor)
+	if err == nil && s.kind == bench.Packet && remaining > 0 && s.now() >= t.Deadline {
+		// The sweep is yet to come, and an expired packet must not look open.
+		if _, err = s.grabber.(bench.Refunder).Refund(ctx, e.item); err == nil {
+			remaining, refund, err = s.supply(ctx, e, cursor)
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,9 @@ package serve
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -16,47 +14,43 @@ import (
 
 const (
 	itemsPerSweep = 200
-	sweepsToPrune = 60
-	// retryAfter is how long an item that a sweep failed on stands aside.
-	retryAfter = 5 * time.Second
+	// lookEvery is the longest between two looks at the schedule, to which other
+	// instances add items that they may not live to refund.
+	lookEvery = 10 * time.Second
+	// retryAfter is how long background work that failed stands aside.
+	retryAfter = time.Second
+	pruneEvery = time.Minute
 )
-
-//go:embed last_win.lua
-var lastWinScript string
 
 // keepSweeping refunds and deletes items as they fall due, until ctx ends. Every
 // step can be repeated, so instances need not take turns.
-func (s *Service) keepSweeping(ctx context.Context) {
-	ticker := time.NewTicker(s.config.SweepEvery)
-	defer ticker.Stop()
-	for count, failing := 1, false; ; count++ {
+func (s *shelf) keepSweeping(ctx context.Context) {
+	ticks, prunes := time.Tick(s.config.Tick), time.Tick(pruneEvery)
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
-		}
-		var err error
-		for _, sh := range s.shelves {
-			err = errors.Join(err, sh.sweep(ctx))
-			if count%sweepsToPrune == 0 {
-				sh.prune()
+		case <-prunes:
+			s.prune()
+		case <-ticks:
+			if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
+				s.warn(err)
 			}
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			s.config.Warn(err)
-		}
-		failing = err != nil
 	}
 }
 
+// sweep does the work that is due. With none, it sends nothing to Redis.
 func (s *shelf) sweep(ctx context.Context) error {
-	// A full Redis refuses to save, and only deleting can cure that.
-	saveErr := s.saveWins(ctx)
-	for {
-		if more, err := s.sweepPage(ctx); err != nil || !more {
-			return errors.Join(saveErr, err)
-		}
+	var saveErr, sweepErr error
+	if s.nextSave.rings(s.now()) {
+		saveErr = s.saveWins(ctx)
 	}
+	// A full Redis refuses to save, and only deleting can cure that.
+	for sweepErr == nil && s.nextSweep.rings(s.now()) {
+		sweepErr = s.sweepPage(ctx)
+	}
+	return errors.Join(saveErr, sweepErr)
 }
 
 // prune forgets the items that another instance has deleted.
@@ -67,52 +61,39 @@ func (s *shelf) prune() {
 	maps.DeleteFunc(s.cache, func(_ string, e *entry) bool { return s.pastRetention(e.deadline, now) })
 }
 
-func (s *shelf) saveWins(ctx context.Context) error {
-	s.winsMu.Lock()
-	entries := s.unsaved
-	s.unsaved = map[*entry]struct{}{}
-	s.winsMu.Unlock()
-
-	for chunk := range slices.Chunk(slices.Collect(maps.Keys(entries)), itemsPerSweep) {
-		pipe := s.sweeps.Redis.Pipeline()
-		for _, e := range chunk {
-			lastWin := e.lastWin.Load()
-			pipe.Eval(ctx, lastWinScript, []string{s.termsKey(e.item.ID)}, lastWin)
-			if s.kind == bench.Packet { // that win may have emptied it
-				look := due(e.item.ID, lastWin+s.config.Retention.Microseconds())
-				pipe.ZAddArgs(ctx, s.dueKey(), redis.ZAddArgs{XX: true, LT: true, Members: []redis.Z{look}})
-			}
+// sweepPage settles the first few items that are due, and sets the next sweep.
+func (s *shelf) sweepPage(ctx context.Context) error {
+	schedule, err := s.sweeps.Redis.ZRangeWithScores(ctx, s.dueKey(), 0, itemsPerSweep-1).Result()
+	now := s.now()
+	var ids []string
+	for _, item := range schedule {
+		if at := int64(item.Score); at > now {
+			s.nextSweep.advanceTo(at)
+			break
 		}
-		if _, err := pipe.Exec(ctx); err != nil {
-			s.winsMu.Lock()
-			maps.Copy(s.unsaved, entries)
-			s.winsMu.Unlock()
-			return fmt.Errorf("saving the times of wins: %w", err)
-		}
-	}
-	return nil
-}
-
-// sweepPage settles some of the items that are due, and says if more may be.
-func (s *shelf) sweepPage(ctx context.Context) (more bool, err error) {
-	ids, err := s.sweeps.Redis.ZRangeArgs(ctx, redis.ZRangeArgs{
-		Key: s.dueKey(), ByScore: true, Start: "-inf", Stop: s.now(), Count: itemsPerSweep,
-	}).Result()
-	if err != nil {
-		return false, fmt.Errorf("sweeping %ss: %w", nouns[s.kind], err)
+		ids = append(ids, item.Member.(string))
 	}
 	if len(ids) > 0 && s.settle(ctx, ids) != nil {
-		return false, s.settleEach(ctx, ids)
+		err = s.settleEach(ctx, ids)
 	}
-	return len(ids) == itemsPerSweep, nil
+	switch {
+	case err != nil:
+		s.nextSweep.advanceTo(s.after(retryAfter))
+		return fmt.Errorf("sweeping %ss: %w", nouns[s.kind], err)
+	case len(ids) > 0: // more may be due, and these have new times
+		s.nextSweep.advanceTo(now)
+	default:
+		s.nextSweep.advanceTo(s.after(lookEvery))
+	}
+	return nil
 }
 
 // settleEach sets aside the items that fail, lest one block all that follow.
 func (s *shelf) settleEach(ctx context.Context, ids []string) (last error) {
 	for _, id := range ids {
 		if err := s.settle(ctx, []string{id}); err != nil {
-			last = fmt.Errorf("sweeping a %s: %w", nouns[s.kind], err)
-			if s.sweeps.Redis.ZAddXX(ctx, s.dueKey(), due(id, s.now()+retryAfter.Microseconds())).Err() != nil {
+			last = err
+			if s.sweeps.Redis.ZAddXX(ctx, s.dueKey(), due(id, s.after(5*retryAfter))).Err() != nil {
 				break
 			}
 		}
@@ -141,7 +122,7 @@ func (s *shelf) settle(ctx context.Context, ids []string) error {
 	}
 
 	var deleted []*bench.Item
-	changes := s.sweeps.Redis.TxPipeline()
+	changes := s.sweeps.Redis.Pipeline() // any part of it may land without the rest
 	for _, item := range orphans {
 		changes.ZRem(ctx, s.dueKey(), item.ID)
 		s.forget(item.ID)
