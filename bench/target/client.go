@@ -20,6 +20,8 @@ type ClientConfig struct {
 	Connections int
 	// Retries is how often go-redis may resend a command by itself.
 	Retries int
+	// NoBackoff has go-redis resend at once.
+	NoBackoff bool
 	// ReplyTimeout defaults to 30 seconds.
 	ReplyTimeout time.Duration
 	// PoolTimeout defaults to an hour: a crowd's wait for a connection is
@@ -38,6 +40,9 @@ func (t *Target) NewClient(config ClientConfig) redis.UniversalClient {
 	o.PoolSize, o.PoolTimeout = max(config.Connections, 1), cmp.Or(config.PoolTimeout, time.Hour)
 	o.ReadTimeout = cmp.Or(config.ReplyTimeout, 30*time.Second)
 	o.WriteTimeout, o.MaxRetries = o.ReadTimeout, cmp.Or(config.Retries, -1)
+	if config.NoBackoff {
+		o.MinRetryBackoff, o.MaxRetryBackoff = -1, -1
+	}
 
 	var client *redis.Client
 	switch t.Server.Topology {
@@ -58,6 +63,7 @@ func (t *Target) newSentinelClient(o *redis.Options) *redis.Client {
 		MasterName: e.primary, SentinelAddrs: e.seeds(), SentinelUsername: e.sentinelUser, SentinelPassword: e.sentinelPassword,
 		Username: o.Username, Password: o.Password, AuthEmptyPassword: o.AuthEmptyPassword, DB: o.DB, TLSConfig: o.TLSConfig,
 		Protocol: o.Protocol, DisableIdentity: o.DisableIdentity, MaxRetries: o.MaxRetries,
+		MinRetryBackoff: o.MinRetryBackoff, MaxRetryBackoff: o.MaxRetryBackoff,
 		PoolSize: o.PoolSize, PoolTimeout: o.PoolTimeout, PipelinePoolSize: o.PipelinePoolSize,
 		DialTimeout: o.DialTimeout, DialerRetries: o.DialerRetries, ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout,
 	})
@@ -73,6 +79,7 @@ func (t *Target) newClusterClient(o *redis.Options, config ClientConfig) *redis.
 
 		Username: o.Username, Password: o.Password, AuthEmptyPassword: o.AuthEmptyPassword, TLSConfig: o.TLSConfig,
 		Protocol: o.Protocol, DisableIdentity: o.DisableIdentity, MaintNotificationsConfig: o.MaintNotificationsConfig,
+		MinRetryBackoff: o.MinRetryBackoff, MaxRetryBackoff: o.MaxRetryBackoff,
 		PoolSize: o.PoolSize, PoolTimeout: o.PoolTimeout, PipelinePoolSize: o.PipelinePoolSize,
 		DialTimeout: o.DialTimeout, DialerRetries: o.DialerRetries, ReadTimeout: o.ReadTimeout, WriteTimeout: o.WriteTimeout,
 	})
