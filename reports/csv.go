@@ -11,11 +11,11 @@ import (
 	"example.com/grabbench/bench/result"
 )
 
-// CSV writes one row for each run. A figure that a run lacks is an empty cell.
-func CSV(w io.Writer, r *result.Result) error {
-	rows := [][]string{csvRow(result.Run{}).names}
+// writeCSV writes one row for each run. A figure that a run lacks is an empty cell.
+func writeCSV(w io.Writer, r *result.Result) error {
+	rows := [][]string{csvRow(r, result.Run{}).names}
 	for _, run := range r.Runs {
-		rows = append(rows, csvRow(run).cells)
+		rows = append(rows, csvRow(r, run).cells)
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
@@ -54,7 +54,7 @@ func orZero[T any](pointer *T) (value T, present bool) {
 	return *pointer, true
 }
 
-func csvRow(run result.Run) (r row) {
+func csvRow(of *result.Result, run result.Run) (r row) {
 	r.text("scenario", run.Scenario)
 	r.text("strategy", run.Strategy)
 	r.whole("round", int64(run.Round), true)
@@ -92,7 +92,41 @@ func csvRow(run result.Run) (r row) {
 	r.whole("luckiest_cents", packet.LuckiestCents, isPacket)
 	r.whole("smallest_cents", packet.SmallestCents, isPacket)
 	r.decimal("std_dev_cents", packet.StdDevCents, isPacket)
+
+	r.text("variant", run.Variant)
+	r.decimal("point", run.Point, of.Kind == result.KindSweep)
+	r.text("topology", string(run.Topology))
+	r.whole("shards", int64(len(run.Shards)), len(run.Shards) > 0)
+	r.text("breaches", strings.Join(run.Breaches, "; "))
+	r.faults(run)
+	r.generator(speed, timed)
+	search, explored := orZero(run.Exploration)
+	r.whole("schedules", search.Schedules, explored)
+	r.cell("exhaustive", strconv.FormatBool(search.Exhaustive), explored)
+	r.decimal("capacity_per_sec", searchOf(of, run).PerSec, of.Kind == result.KindCapacity)
 	return r
+}
+
+func (r *row) faults(run result.Run) {
+	var fired int64
+	for _, fault := range run.Faults {
+		fired += fault.Fired
+	}
+	r.text("faults", strings.Join(each(run.Faults, faultName), "; "))
+	r.whole("faults_fired", fired, len(run.Faults) > 0)
+	r.whole("excused", run.Excused, len(run.Faults) > 0)
+	took, recovered := slowestRecovery(run)
+	r.decimal("recover_ms", took, recovered)
+}
+
+func (r *row) generator(speed result.Speed, timed bool) {
+	loop, open := orZero(speed.OpenLoop)
+	r.decimal("scheduled_per_sec", loop.ScheduledPerSec, open)
+	r.decimal("sent_per_sec", loop.SentPerSec, open)
+	r.latency("service_", loop.ServiceTime, open)
+	r.decimal("lag_p99_ms", loop.Lag.P99, open)
+	r.decimal("generator_cpu_cores", speed.Generator.CPU, timed)
+	r.text("generator_limit", speed.Generator.Limit)
 }
 
 func (r *row) latency(prefix string, latency result.Latency, present bool) {

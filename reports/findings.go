@@ -7,15 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
 	"example.com/grabbench/bench/result"
 )
 
 // A finding is a sentence or two about a run, with the evidence under it.
 type finding struct {
-	text     string
-	evidence []string
+	Text     string
+	Evidence []string
 }
 
 var failureWords = map[audit.Name]string{
@@ -31,25 +30,25 @@ var failureWords = map[audit.Name]string{
 func findings(run result.Run) (all []finding) {
 	for _, name := range run.Failures() {
 		check := run.Checks[name]
-		f := finding{text: strings.TrimSpace(fmt.Sprintf("%s: %s. %s",
+		f := finding{Text: strings.TrimSpace(fmt.Sprintf("%s: %s. %s",
 			name, fmt.Sprintf(failureWords[name], counted(check.Count, check.Unit)), sentence(check.Detail)))}
 		for _, example := range check.Examples {
-			f.evidence = append(f.evidence, story(example, run.Workload.Items > 1))
+			f.Evidence = append(f.Evidence, story(example, run.Workload.Items > 1))
 		}
 		all = append(all, f)
 	}
 	for _, breach := range run.Breaches {
-		all = append(all, finding{text: "threshold: " + breach + "."})
+		all = append(all, finding{Text: "threshold: " + breach + "."})
 	}
 	for _, doubt := range run.Doubts {
-		all = append(all, finding{text: "inconclusive: " + doubt})
+		all = append(all, finding{Text: "inconclusive: " + doubt})
 	}
 	if len(run.Errors) > 0 {
-		f := finding{text: "errors, with how often each came:"}
+		f := finding{Text: "errors, with how often each came:"}
 		for _, message := range slices.SortedFunc(maps.Keys(run.Errors), func(a, b string) int {
 			return cmp.Or(cmp.Compare(run.Errors[b], run.Errors[a]), cmp.Compare(a, b))
 		}) {
-			f.evidence = append(f.evidence, count(run.Errors[message])+" x "+message)
+			f.Evidence = append(f.Evidence, count(run.Errors[message])+" x "+message)
 		}
 		all = append(all, f)
 	}
@@ -80,6 +79,74 @@ func story(example audit.Example, manyItems bool) string {
 	return who + ": " + told + "; the store records " + example.Record
 }
 
+// A dossier is everything that is wrong with one strategy, or unproven.
+type dossier struct {
+	Title    string
+	Verdict  cell
+	Findings []finding
+	Schedule *schedule
+	// Transcript is the tiny sale, if it was kept.
+	Transcript []string
+}
+
+const transcriptTitle = "the tiny sale, one request at a time"
+
+func dossierOf(run result.Run) dossier {
+	d := dossier{Findings: findings(run), Schedule: scheduleOf(run)}
+	tiny, _ := orZero(run.TinySale)
+	for _, scene := range tiny.Transcript {
+		if len(scene.Lines) > 0 {
+			d.Transcript = append(d.Transcript, Plain(scene.Title))
+		}
+		d.Transcript = append(d.Transcript, indented(each(scene.Lines, Plain))...)
+	}
+	return d
+}
+
+// A terminal that compares more strategies than this leaves most of the evidence
+// to the files.
+const maxDetailed = 3
+
+func (c composer) dossiers(standings []standing) (all []dossier) {
+	for _, s := range standings {
+		d := dossierOf(s.Run)
+		if len(d.Findings) == 0 && d.Schedule == nil {
+			continue
+		}
+		d.Title, d.Verdict = s.Strategy, s.verdict()
+		if c.Kind == result.KindSweep {
+			d.Title += " at " + s.Variant
+		}
+		d.Title += s.roundsNote()
+		if c.terse && len(standings) > maxDetailed && s.Verdict != audit.Inconclusive {
+			d.Transcript = nil
+			for i, f := range d.Findings {
+				d.Findings[i].Evidence = f.Evidence[:min(len(f.Evidence), 1)]
+			}
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+// lines returns the dossier as plain text, without its title.
+func (d dossier) lines() (lines []string) {
+	for _, f := range d.Findings {
+		lines = append(append(lines, Plain(f.Text)), indented(each(f.Evidence, Plain))...)
+	}
+	if d.Schedule != nil {
+		lines = append(append(lines, Plain(d.Schedule.Headline)), indented(d.Schedule.columns())...)
+	}
+	if len(d.Transcript) > 0 {
+		lines = append(append(lines, transcriptTitle+":"), indented(d.Transcript)...)
+	}
+	return lines
+}
+
+// Findings returns what is wrong with a run, or unproven, as lines of plain text.
+// They include its counterexample, if it has one.
+func Findings(run result.Run) []string { return dossierOf(run).lines() }
+
 // roundsNote says how the rounds came out, where there were several.
 func (s standing) roundsNote() string {
 	if len(s.rounds) == 1 {
@@ -94,83 +161,19 @@ func (s standing) roundsNote() string {
 	return fmt.Sprintf(" (in %d of %d rounds; round %d is shown)", alike, len(s.rounds), s.Round)
 }
 
-// gaps says which checks were not made and why, once for each reason.
-func (c contest) gaps() (sentences []string) {
-	var reasons []string
-	strategies := map[string][]string{}
-	note := func(s standing, reason string) {
-		if strategies[reason] == nil {
-			reasons = append(reasons, reason)
-		}
-		strategies[reason] = append(strategies[reason], s.Strategy)
-	}
+// gaps says which checks were not made and why.
+func (c contest) gaps() []string {
+	var gaps remarks
 	for _, s := range c.standings {
-		skipped := map[string][]audit.Name{}
-		for _, name := range audit.Names {
-			if check := s.Checks[name]; check.Status == audit.NotChecked {
-				skipped[check.Detail] = append(skipped[check.Detail], name)
-			}
-		}
-		for _, why := range slices.Sorted(maps.Keys(skipped)) {
-			if len(skipped[why]) < len(audit.Names) {
-				note(s, fmt.Sprintf("%s not checked: %s", list(skipped[why]), why))
+		skipped := slices.DeleteFunc(slices.Clone(audit.Names), func(name audit.Name) bool { return s.Checks[name].Status != audit.NotChecked })
+		for _, alike := range groupBy(skipped, func(name audit.Name) string { return s.Checks[name].Detail }) {
+			if len(alike) < len(audit.Names) {
+				gaps.add(fmt.Sprintf("%s not checked: %s", list(alike), s.Checks[alike[0]].Detail), s.Strategy)
 			}
 		}
 		if s.TinySale != nil && s.TinySale.Skipped != "" {
-			note(s, "tiny sale skipped: "+s.TinySale.Skipped)
+			gaps.add("tiny sale skipped: "+s.TinySale.Skipped, s.Strategy)
 		}
 	}
-	for _, reason := range reasons {
-		if len(strategies[reason]) < len(c.standings) {
-			reason += " (" + list(strategies[reason]) + ")"
-		}
-		sentences = append(sentences, reason+".")
-	}
-	return sentences
-}
-
-// transcript returns the lines of a strategy's tiny sale, if it was kept.
-func (s standing) transcript() (lines []string) {
-	if tiny := s.rounds[0].TinySale; tiny != nil {
-		for _, scene := range tiny.Transcript {
-			if len(scene.Lines) > 0 {
-				lines = append(lines, Plain(scene.Title))
-			}
-			for _, line := range scene.Lines {
-				lines = append(lines, "  "+Plain(line))
-			}
-		}
-	}
-	return lines
-}
-
-// workload describes the sale and its crowd in a sentence.
-func (c contest) workload() string {
-	w := c.standings[0].Workload
-	sale := counted(w.Stock, "units")
-	if w.Kind == bench.Packet {
-		sale = money(w.Money) + " in " + counted(w.Stock, "shares")
-	}
-	if w.Items > 1 {
-		sale = counted(w.Items, "items") + " of " + sale
-	}
-	return fmt.Sprintf("%s, %s, %s on %s", sale, counted(w.Users, "users"), counted(w.Attempts(), "attempts"),
-		counted(min(w.Concurrency, w.Attempts()), "goroutines"))
-}
-
-// Findings returns what is wrong with a run, or unproven, as lines of plain text.
-func Findings(run result.Run) (lines []string) {
-	for _, f := range findings(run) {
-		lines = append(lines, Plain(f.text))
-		for _, evidence := range f.evidence {
-			lines = append(lines, "  "+Plain(evidence))
-		}
-	}
-	if transcript := (standing{rounds: []result.Run{run}}).transcript(); len(transcript) > 0 {
-		lines = append(lines, "the tiny sale, one request at a time:")
-		for _, line := range transcript {
-			lines = append(lines, "  "+line)
-		}
-	}
-	return lines
+	return gaps.sentences(len(c.standings))
 }

@@ -5,63 +5,72 @@ import (
 	"io"
 	"regexp"
 	"strings"
-
-	"example.com/grabbench/bench/result"
 )
 
-// Markdown writes the report for a design review: the recommendation, the
+// markdown writes the report for a design review: the recommendation, the
 // tables, each failure in plain words, and the method.
-func Markdown(w io.Writer, r *result.Result) error {
+func (o outline) markdown(w io.Writer) error {
 	var out document
-	all := contests(r)
 	out.block("# grabbench report")
 	out.block("## Recommendation")
-	for _, c := range all {
-		out.block("**%s:** %s", escape(c.scenario), escape(strings.Join(c.recommendation(), " ")))
+	for _, s := range o.Sections {
+		out.block("**Scenario %s.** %s", escape(s.Title), escape(strings.Join(s.Advice.Sentences, " ")))
 	}
-	for _, c := range all {
-		out.contest(c)
+	for _, s := range o.Sections {
+		out.block("## %s", escape(s.Title))
+		out.block("%s", escape(sentence(s.Workload)))
+		for _, p := range s.Parts {
+			if !p.Folded {
+				out.part(p)
+			}
+		}
 	}
 	out.block("## Method")
-	out.bullets(method(r))
+	out.bullets(o.Method)
 	out.block("To repeat the run:")
-	out.code([]string{Plain(r.Command)})
+	out.code("text", []string{Plain(o.Command)})
 	_, err := io.WriteString(w, strings.TrimSuffix(out.String(), "\n"))
 	return err
 }
 
 type document struct{ strings.Builder }
 
-func (d *document) contest(c contest) {
-	d.block("## %s", escape(c.scenario))
-	d.block("%s.", escape(c.workload()))
-	d.table("", c.summary(count))
-	d.table("", c.checks(count))
-	d.bullets(c.gaps())
-	for _, s := range c.standings {
-		d.findings(s)
+func (d *document) part(p part) {
+	if p.Title != "" {
+		d.block("### %s", escape(p.Title))
 	}
-	d.table("Money", c.packets())
-	d.table("Latency by outcome", c.latencies())
-	d.table("Cost of an attempt", c.costs())
+	if len(p.Table.Rows) > 0 {
+		d.block("%s", p.Table.writer(func(lines []string) string { return escape(strings.Join(lines, ", ")) }).RenderMarkdown())
+	}
+	d.bullets(p.Notes)
+	for _, f := range p.Figures {
+		fmt.Fprintf(d, "![%s](%s)\n", escape(f.Caption()), f.file)
+	}
+	if len(p.Figures) > 0 {
+		d.WriteString("\n")
+	}
+	for _, one := range p.Cases {
+		d.dossier(one)
+	}
 }
 
-func (d *document) findings(s standing) {
-	all := findings(s.Run)
-	if len(all) == 0 {
-		return
-	}
-	d.block("### %s: %s%s", escape(s.Strategy), verdictWords[s.Verdict], s.roundsNote())
-	for _, f := range all {
-		d.WriteString("- " + escape(f.text) + "\n")
-		for _, evidence := range f.evidence {
+func (d *document) dossier(of dossier) {
+	d.block("#### %s: %s", of.Verdict.Text, escape(of.Title))
+	for _, f := range of.Findings {
+		d.WriteString("- " + escape(f.Text) + "\n")
+		for _, evidence := range f.Evidence {
 			d.WriteString("  - " + escape(evidence) + "\n")
 		}
 	}
 	d.WriteString("\n")
-	if transcript := s.transcript(); len(transcript) > 0 {
-		d.block("The tiny sale, one request at a time:")
-		d.code(transcript)
+	if of.Schedule != nil {
+		d.block("Counterexample: %s.", escape(of.Schedule.Headline))
+		d.code("text", of.Schedule.columns())
+		d.code("mermaid", of.Schedule.mermaid())
+	}
+	if len(of.Transcript) > 0 {
+		d.block("%s", sentence(transcriptTitle))
+		d.code("text", of.Transcript)
 	}
 }
 
@@ -78,23 +87,13 @@ func (d *document) bullets(entries []string) {
 	}
 }
 
-func (d *document) table(title string, g grid) {
-	if len(g.rows) == 0 {
-		return
-	}
-	if title != "" {
-		d.block("### %s", title)
-	}
-	d.block("%s", g.writer(func(cell string, _ int) string { return escape(cell) }).RenderMarkdown())
-}
-
 // code fences lines with more backticks than any of them holds.
-func (d *document) code(lines []string) {
+func (d *document) code(language string, lines []string) {
 	body, fence := strings.Join(lines, "\n"), "```"
 	for strings.Contains(body, fence) {
 		fence += fence
 	}
-	d.block("%stext\n%s\n%s", fence, body, fence)
+	d.block("%s%s\n%s\n%s", fence, language, body, fence)
 }
 
 var (
@@ -106,7 +105,7 @@ var (
 
 // escape keeps text from being read as markup, a link or a mention.
 func escape(text string) string {
-	escaped := markup.ReplaceAllStringFunc(Plain(text), func(match string) string {
+	escaped := markup.ReplaceAllStringFunc(strings.TrimSpace(Plain(text)), func(match string) string {
 		last := len(match) - 1
 		switch {
 		case match == "|":

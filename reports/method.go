@@ -1,7 +1,9 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/grabbench/bench"
@@ -16,71 +18,143 @@ var viaWords = map[target.Via]string{
 	target.URL:       "given by URL",
 }
 
+var topologyWords = map[target.Topology]string{
+	target.Single:   "a single Redis",
+	target.Sentinel: "Sentinel",
+	target.Cluster:  "Cluster",
+}
+
 // Server names a server and how it was reached.
 func Server(server target.Server) string {
-	return fmt.Sprintf("%s, %s, at %s", strings.TrimSpace(server.Name+" "+server.Version), viaWords[server.Via], server.Address)
+	name := strings.TrimSpace(server.Name + " " + server.Version)
+	if server.Topology == target.Sentinel || server.Topology == target.Cluster {
+		name += " on " + topologyWords[server.Topology]
+	}
+	return fmt.Sprintf("%s, %s, at %s", name, viaWords[server.Via], server.Address)
 }
 
 func untimedNote(r *result.Result) string {
-	if r.Server == nil || r.Server.Name != target.Miniredis {
+	if r.Server == nil || r.Server.Name != target.Miniredis || r.Kind == result.KindExplore {
 		return ""
 	}
 	return "miniredis imitates what Redis answers but not how fast, so timings and ranking are withheld."
 }
 
+func machine(m result.Machine) string {
+	return fmt.Sprintf("%s/%s, %s", m.OS, m.Arch, strings.TrimSpace(counted(m.Cores, "cores")+" "+m.CPU))
+}
+
+func started(r *result.Result) string { return r.Started.UTC().Format("2006-01-02 15:04 MST") }
+
 // method says how the figures were made, a sentence or two to an entry.
-func method(r *result.Result) (entries []string) {
+func (c composer) method() (entries []string) {
 	add := func(format string, args ...any) {
 		entries = append(entries, strings.TrimSpace(fmt.Sprintf(format, args...)))
 	}
-	if r.Server != nil {
-		add("Server: %s. %s", Server(*r.Server), untimedNote(r))
+	if c.Server != nil {
+		add("Server: %s. %s", Server(*c.Server), untimedNote(c.Result))
 	}
-	m := r.Machine
-	add("Load from: %s/%s, %s, %s on %s. Started %s.", m.OS, m.Arch,
-		strings.TrimSpace(counted(m.Cores, "cores")+" "+m.CPU), m.Go, counted(m.Threads, "threads"), r.Started.UTC().Format("2006-01-02 15:04 MST"))
-	for _, c := range contests(r) {
-		add("%s: %s. %s", c.scenario, c.workload(), c.settings())
+	add("Load from: %s, %s on %s. Started %s.", machine(c.Machine), c.Machine.Go, counted(c.Machine.Threads, "threads"), started(c.Result))
+	if c.Kind == result.KindExplore {
+		add("A relay holds each client's commands and releases them one at a time, in each order that the search chooses. " +
+			"Orders with the fewest switches between clients come first, so a counterexample is a shortest one.")
+		add("Every schedule starts from a fresh sale and is audited. A pass says nothing of cases outside the bounds.")
+		return entries
 	}
-	add("Connections are opened and scripts loaded before the clock starts. All goroutines wait at one gate, " +
-		"and each makes its next attempt as soon as its last is answered.")
+	contests := allContests(c.Result)
+	for _, of := range contests {
+		add("%s: %s.", of.title(), c.settings(of))
+	}
+	if slices.ContainsFunc(c.Runs, scheduled) {
+		add("Connections are opened and scripts loaded before the clock starts. Each attempt is due at its time in the schedule, " +
+			"whatever the target does, and its latency runs from then.")
+	} else {
+		add("Connections are opened and scripts loaded before the clock starts. All goroutines wait at one gate, " +
+			"and each makes its next attempt as soon as its last is answered.")
+	}
 	add("Latency includes waiting for a connection, a batch or a lock. Every attempt is in an HDR histogram " +
 		"with three significant digits. A script counts as one command.")
+	if len(contests) > 0 {
+		add("%s", statistics(slices.Max(each(contests, contest.rounds))))
+	}
 	add("Every answer is recorded, and audited against the state read back after the last one. " +
 		"A pass says that this crowd found no fault, not that there is none.")
 	return entries
 }
 
-func (c contest) settings() string {
-	w, rounds := c.standings[0].Workload, len(c.standings[0].rounds)
-	parts := []string{counted(w.Clicks, "clicks") + " at once"}
-	if w.LaterClicks > 0 {
-		parts[0] += fmt.Sprintf(" and %d later", w.LaterClicks)
+func statistics(rounds int) string {
+	medians := fmt.Sprintf("Timings are medians of %d interleaved rounds; counts are from the first with the worst verdict. ", rounds)
+	switch {
+	case rounds == 1:
+		return fmt.Sprintf("Timings are from a single round, so strategies within %vx of each other are tied.", clearLead)
+	case rounds < roundsForTest:
+		return medians + fmt.Sprintf("That is too few for a test, so strategies are tied unless one leads by %vx in all of them.", clearLead)
 	}
-	if w.Limit == 0 {
-		parts = append(parts, "no limit per user")
-	} else {
-		parts = append(parts, "a limit of "+count(w.Limit)+" per user")
-	}
-	if len(w.Quantity) != 1 || w.Quantity[0] != 1 {
-		parts = append(parts, fmt.Sprintf("quantities drawn from %v", w.Quantity))
-	}
-	if w.Skew > 0 {
-		parts = append(parts, fmt.Sprintf("demand skewed by %v", w.Skew))
-	}
+	return medians + fmt.Sprintf("Strategies are tied unless a Mann-Whitney U test separates them at p < %.2f.", alpha)
+}
+
+// workload describes the sale and its crowd in a clause.
+func (c composer) workload(of contest) string {
+	w := of.standings[0].Workload
+	sale := counted(w.Stock, "units")
 	if w.Kind == bench.Packet {
-		parts = append(parts, string(w.SplitRule())+" shares")
+		sale = money(w.Money) + " in " + counted(w.Stock, "shares")
 	}
-	if w.Expiry != nil {
-		parts = append(parts, fmt.Sprintf("%s after %.0f%% of the attempts", counted(w.Expiry.Sweepers, "sweepers"), 100*w.Expiry.After))
+	if w.Items > 1 {
+		sale = counted(w.Items, "items") + " of " + sale
 	}
-	parts = append(parts, "up to "+counted(w.Connections, "connections"))
-	if w.Pipeline {
-		parts = append(parts, "pipelined")
+	words := fmt.Sprintf("%s, %s, %s", sale, counted(w.Users, "users"), counted(w.Attempts(), "attempts"))
+	if c.Swept != "concurrency" {
+		words += " on " + counted(min(w.Concurrency, w.Attempts()), "goroutines")
 	}
-	settings := fmt.Sprintf("%s, seed %d.", strings.Join(parts, ", "), w.Seed)
-	if rounds == 1 {
-		return settings + " One round, so small differences in speed may be noise."
+	if len(w.Stages) > 0 {
+		words += ", in " + counted(len(w.Stages), "stages")
+	} else if w.Rate > 0 {
+		words += ", at " + rate(w.Rate) + " a second"
 	}
-	return settings + fmt.Sprintf(" Timings are medians of %d interleaved rounds; counts are from the first with the worst verdict.", rounds)
+	return words
+}
+
+// settings lists the conditions of a contest.
+func (c composer) settings(of contest) string {
+	run := of.standings[0].Run
+	w := run.Workload
+	var parts []string
+	add := func(applies bool, format string, args ...any) {
+		if applies {
+			parts = append(parts, fmt.Sprintf(format, args...))
+		}
+	}
+	// A capacity search sizes the sale for each rate that it tries.
+	add(c.Kind != result.KindCapacity, "%s", c.workload(of))
+	add(true, "%s at once", counted(w.Clicks, "clicks"))
+	add(w.LaterClicks > 0, "%d more later", w.LaterClicks)
+	add(w.Limit == 0, "no limit per user")
+	add(w.Limit != 0, "a limit of %s per user", count(w.Limit))
+	add(!slices.Equal(w.Quantity, []int64{1}), "quantities drawn from %v", w.Quantity)
+	add(w.Skew > 0, "demand skewed by %v", w.Skew)
+	add(w.Kind == bench.Packet, "%s shares", w.SplitRule())
+	expiry, expires := orZero(w.Expiry)
+	add(expires, "%s after %.0f%% of the attempts", counted(expiry.Sweepers, "sweepers"), 100*expiry.After)
+	add(len(w.Stages) > 0, "stages of %s", list(each(w.Stages, stage)))
+	add(scheduled(run), "%s arrivals", cmp.Or(w.Arrivals, bench.Even))
+	add(true, "up to %s", counted(w.Connections, "connections"))
+	add(w.Pipeline, "pipelined")
+	add(run.Topology != "", "on %s", cmp.Or(topologyWords[run.Topology], string(run.Topology)))
+	add(len(run.Shards) > 0, "from %s", counted(len(run.Shards), "shards"))
+	add(len(w.Faults) > 0, "under %s", list(w.Faults))
+	add(w.Recovery > 0, "%v allowed to recover", w.Recovery)
+	add(w.Lease > 0, "locks leased for %v", w.Lease)
+	add(w.Lease == 0 && run.Topology != "", "the default lock lease")
+	add(w.ClientRetries > 0, "up to %s by the Redis client", counted(w.ClientRetries, "resends"))
+	add(w.ClientRetries == 0 && run.Traffic != nil, "no resends by the Redis client")
+	add(true, "seed %d", w.Seed)
+	return strings.Join(parts, ", ")
+}
+
+func stage(s bench.Stage) string {
+	if s.Ramp {
+		return fmt.Sprintf("%v ramping to %s/s", s.Duration, rate(s.Rate))
+	}
+	return fmt.Sprintf("%v at %s/s", s.Duration, rate(s.Rate))
 }

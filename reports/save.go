@@ -2,41 +2,131 @@ package reports
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
 
 	"example.com/grabbench/bench/result"
 )
 
-// Save writes the result and every report into a folder that exists.
+// Save writes the result and every report into a folder that exists. It removes
+// the charts that an earlier call left there and the new report does not use.
 func Save(dir string, r *result.Result) error {
-	for _, format := range []struct {
-		name  string
-		write func(io.Writer, *result.Result) error
-	}{
-		{result.FileName, result.Write},
-		{"report.md", Markdown},
-		{"report.csv", CSV},
-	} {
-		var content bytes.Buffer
-		if err := format.write(&content, r); err != nil {
-			return err
-		}
-		if err := replace(filepath.Join(dir, format.name), content.Bytes()); err != nil {
+	// The result goes first, since everything else can be made again from it. A
+	// file that already says the same is left as its owner saved it.
+	if there, err := result.Read(filepath.Join(dir, result.FileName)); err != nil || !reflect.DeepEqual(there, r) {
+		if err := (file{result.FileName, func(w io.Writer) error { return result.Write(w, r) }}).save(dir); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// replace renames a whole file into place, so that a full disk cannot leave half
-// of one where a whole one was.
-func replace(path string, content []byte) error {
-	draft := path + ".part"
-	if err := os.WriteFile(draft, content, 0o666); err != nil {
-		_ = os.Remove(draft)
+	files, err := reportFiles(r)
+	if err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	current := map[string]bool{}
+	for _, f := range files {
+		if err := f.save(dir); err != nil {
+			return err
+		}
+		current[f.name] = true
+	}
+	return removeStaleCharts(dir, current)
+}
+
+type file struct {
+	name  string
+	write func(io.Writer) error
+}
+
+func reportFiles(r *result.Result) ([]file, error) {
+	o := composer{Result: r}.outline()
+	charts, err := o.drawCharts()
+	of := func(write func(io.Writer, *result.Result) error) func(io.Writer) error {
+		return func(w io.Writer) error { return write(w, r) }
+	}
+	return append(charts,
+		file{"report.md", o.markdown},
+		file{"report.html", func(w io.Writer) error { return o.page(w, r) }},
+		file{"report.csv", of(writeCSV)},
+		file{"report.junit.xml", of(writeJUnit)},
+		file{"report.hlog", of(writeHistogramLog)},
+		file{"report.bench.txt", of(writeBenchmarks)},
+	), err
+}
+
+// save renames a whole file into place, so that a full disk cannot leave half of
+// one where a whole one was.
+func (f file) save(dir string) error {
+	var content bytes.Buffer
+	if err := f.write(&content); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, f.name)
+	draft := fmt.Sprintf("%s.%d.part", path, os.Getpid())
+	err := os.WriteFile(draft, content.Bytes(), 0o666)
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+	}
+	return err
+}
+
+var (
+	notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
+	chartFileName = regexp.MustCompile(`^chart-[a-z0-9-]+\.svg$`)
+)
+
+// chartMark opens a chart's file. It holds the file's name, so that a copy kept
+// under another name is not taken for ours.
+func chartMark(name string) string { return "<!-- grabbench wrote " + name + " -->\n" }
+
+// drawCharts draws every chart, and returns the files of those that Markdown shows.
+func (o outline) drawCharts() (files []file, err error) {
+	taken := map[string]bool{}
+	for _, s := range o.Sections {
+		for _, p := range s.Parts {
+			for _, f := range p.Figures {
+				if f.svg, err = f.SVG(); err != nil {
+					return nil, err
+				}
+				if p.Folded {
+					continue
+				}
+				stem := notInFileName.ReplaceAllString("chart "+strings.ToLower(f.name), "-")
+				stem = strings.TrimSuffix(stem[:min(len(stem), 80)], "-")
+				f.file = stem + ".svg"
+				for n := 2; taken[f.file]; n++ {
+					f.file = fmt.Sprintf("%s-%d.svg", stem, n)
+				}
+				taken[f.file] = true
+				files = append(files, file{f.file, func(w io.Writer) error {
+					_, err := fmt.Fprintf(w, "%s%s\n", chartMark(f.file), f.svg)
+					return err
+				}})
+			}
+		}
+	}
+	return files, nil
+}
+
+func removeStaleCharts(dir string, current map[string]bool) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		if current[name] || !entry.Type().IsRegular() || !chartFileName.MatchString(name) {
+			continue
+		}
+		path := filepath.Join(dir, name)
+		if content, unread := os.ReadFile(path); unread == nil && bytes.HasPrefix(content, []byte(chartMark(name))) {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
 }

@@ -2,141 +2,228 @@ package reports
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-
-	"golang.org/x/perf/benchmath"
 
 	"example.com/grabbench/bench/audit"
 	"example.com/grabbench/bench/result"
 )
 
-// A contest is the runs of one scenario, by strategy: those that passed first,
-// and the fastest of them at the top.
+// A series is the runs of one scenario: a contest for each variant.
+type series struct {
+	scenario string
+	contests []contest
+	// strategies are in the order that they first ran.
+	strategies []string
+}
+
+// A contest is the strategies that ran under the same conditions: those that
+// passed first, and the best of them at the top.
 type contest struct {
-	scenario  string
+	scenario, variant string
+	// by is throughput, unless a schedule set that.
+	by        metric
 	standings []standing
 }
 
-// A standing is all the rounds of one strategy.
+// A standing is all the rounds of one strategy in a contest.
 type standing struct {
 	// Run is the first round with the worst verdict. Counts and findings are
 	// shown from it, and timings from all the rounds.
 	result.Run
 	rounds []result.Run
+	// score is the contest's metric.
+	score sample
+	// rank counts from 1, and is shared in a tie. It is 0 for a strategy that is
+	// not sound or was not timed.
+	rank int
 }
 
 var verdictOrder = []audit.Verdict{audit.Pass, audit.Inconclusive, audit.Fail}
 
 func severity(run result.Run) int {
-	return 2*slices.Index(verdictOrder, run.Verdict) + min(len(run.Breaches), 1)
+	order := slices.Index(verdictOrder, run.Verdict)
+	if order < 0 {
+		order = slices.Index(verdictOrder, audit.Inconclusive)
+	}
+	return 2*order + min(len(run.Breaches), 1)
 }
 
+// sound reports whether every round passed the audit and held the thresholds.
+func (s standing) sound() bool { return severity(s.Run) == 0 }
+
 // groupBy keeps the order in which the keys first appear.
-func groupBy(runs []result.Run, key func(result.Run) string) (groups [][]result.Run) {
+func groupBy[T any](all []T, key func(T) string) (groups [][]T) {
 	places := map[string]int{}
-	for _, run := range runs {
-		place, seen := places[key(run)]
+	for _, one := range all {
+		name := key(one)
+		place, seen := places[name]
 		if !seen {
 			place, groups = len(groups), append(groups, nil)
-			places[key(run)] = place
+			places[name] = place
 		}
-		groups[place] = append(groups[place], run)
+		groups[place] = append(groups[place], one)
 	}
 	return groups
 }
 
-func contests(r *result.Result) (all []contest) {
+func byStrategy(run result.Run) string { return run.Strategy }
+
+func allSeries(r *result.Result) (all []series) {
 	for _, runs := range groupBy(r.Runs, func(run result.Run) string { return run.Scenario }) {
-		c := contest{scenario: runs[0].Scenario}
-		for _, rounds := range groupBy(runs, func(run result.Run) string { return run.Strategy }) {
-			worst := slices.MaxFunc(rounds, func(a, b result.Run) int { return severity(a) - severity(b) })
-			c.standings = append(c.standings, standing{worst, rounds})
+		s := series{scenario: runs[0].Scenario}
+		for _, rounds := range groupBy(runs, byStrategy) {
+			s.strategies = append(s.strategies, rounds[0].Strategy)
 		}
-		slices.SortStableFunc(c.standings, func(a, b standing) int {
-			if order := severity(a.Run) - severity(b.Run); order != 0 || a.Verdict != audit.Pass {
-				return order
-			}
-			return cmp.Compare(b.rate(), a.rate())
-		})
-		all = append(all, c)
+		for _, alike := range groupBy(runs, func(run result.Run) string { return run.Variant }) {
+			s.contests = append(s.contests, newContest(alike))
+		}
+		all = append(all, s)
 	}
 	return all
 }
 
-// median returns a figure's median over the rounds that have it.
-func (s standing) median(of func(*result.Speed) *float64) (float64, bool) {
-	var values []float64
+func allContests(r *result.Result) (all []contest) {
+	for _, s := range allSeries(r) {
+		all = append(all, s.contests...)
+	}
+	return all
+}
+
+func scheduled(run result.Run) bool {
+	return run.Workload.Rate > 0 || len(run.Workload.Stages) > 0 || run.Speed != nil && run.OpenLoop != nil
+}
+
+func newContest(runs []result.Run) contest {
+	c := contest{scenario: runs[0].Scenario, variant: runs[0].Variant, by: throughput}
+	if slices.ContainsFunc(runs, scheduled) {
+		c.by = tailLatency
+	}
+	for _, rounds := range groupBy(runs, byStrategy) {
+		s := standing{Run: slices.MaxFunc(rounds, func(a, b result.Run) int { return severity(a) - severity(b) }), rounds: rounds}
+		s.score = s.sample(c.by.read)
+		// The tiny sale and the search for a schedule are not repeated in every round.
+		for _, run := range rounds {
+			s.TinySale = cmp.Or(s.TinySale, run.TinySale)
+			if run.Verdict == s.Verdict {
+				s.Exploration = cmp.Or(s.Exploration, run.Exploration)
+			}
+		}
+		c.standings = append(c.standings, s)
+	}
+	c.rank()
+	return c
+}
+
+// rank sorts the standings and numbers the sound ones. A new rank begins only
+// where the data separate every strategy above from every one below.
+func (c contest) rank() {
+	ranked := func(s standing) bool { return s.sound() && len(s.score) > 0 }
+	slices.SortStableFunc(c.standings, func(a, b standing) int {
+		switch order := severity(a.Run) - severity(b.Run); {
+		case order != 0 || !a.sound():
+			return order
+		case !ranked(a) || !ranked(b):
+			return len(b.score) - len(a.score)
+		case c.by.lowerIsBetter:
+			return cmp.Compare(a.score.median(), b.score.median())
+		}
+		return cmp.Compare(b.score.median(), a.score.median())
+	})
+	field := c.standings[:len(c.where(ranked))]
+	rank, tiedUntil := 0, -1
+	for i := range field {
+		if i > tiedUntil {
+			rank = i + 1
+		}
+		field[i].rank = rank
+		for j := len(field) - 1; j > max(i, tiedUntil); j-- {
+			if !field[i].score.apart(field[j].score) {
+				tiedUntil = j
+			}
+		}
+	}
+}
+
+// leaders returns the best strategy and those that the data cannot separate from it.
+func (c contest) leaders() []standing {
+	return c.where(func(s standing) bool {
+		return s.rank == 1 && (s.Strategy == c.standings[0].Strategy || !s.score.apart(c.standings[0].score))
+	})
+}
+
+func (s standing) sample(read reading) (values sample) {
 	for _, run := range s.rounds {
-		if run.Speed != nil && of(run.Speed) != nil {
-			values = append(values, *of(run.Speed))
+		if run.Speed == nil {
+			continue
+		}
+		if value := read(run.Speed); value != nil {
+			values = append(values, *value)
 		}
 	}
-	if len(values) == 0 {
-		return 0, false
+	slices.Sort(values)
+	return values
+}
+
+func (c contest) where(keep func(standing) bool) []standing {
+	return slices.DeleteFunc(slices.Clone(c.standings), func(s standing) bool { return !keep(s) })
+}
+
+func (c contest) with(verdict audit.Verdict) []standing {
+	return c.where(func(s standing) bool { return s.Verdict == verdict })
+}
+
+func (c contest) find(strategy string) (standing, bool) {
+	for i := range c.standings {
+		if c.standings[i].Strategy == strategy {
+			return c.standings[i], true
+		}
 	}
-	return benchmath.AssumeNothing.Summary(benchmath.NewSample(values, &benchmath.DefaultThresholds), 0.95).Center, true
+	return standing{}, false
 }
 
-// show formats a median, or marks its absence.
-func (s standing) show(format func(float64) string, of func(*result.Speed) *float64) string {
-	if value, timed := s.median(of); timed {
-		return format(value)
-	}
-	return none
-}
-
-func attemptsPerSec(speed *result.Speed) *float64 { return &speed.AttemptsPerSec }
-func p50(speed *result.Speed) *float64            { return &speed.Latency.P50 }
-func p99(speed *result.Speed) *float64            { return &speed.Latency.P99 }
-func sellOut(speed *result.Speed) *float64        { return speed.SellOutMs }
-
-// rate is 0 if no round was timed.
-func (s standing) rate() float64 {
-	value, _ := s.median(attemptsPerSec)
-	return value
-}
-
-func (c contest) names(keep func(standing) bool) (names []string) {
+// rounds is the most that any strategy played.
+func (c contest) rounds() (most int) {
 	for _, s := range c.standings {
-		if keep(s) {
-			names = append(names, s.Strategy)
+		most = max(most, len(s.rounds))
+	}
+	return most
+}
+
+func (c contest) title() string {
+	if c.variant == "" {
+		return c.scenario
+	}
+	return c.scenario + ", " + c.variant
+}
+
+// across returns a strategy's standing in each contest that it played.
+func (s series) across(strategy string) (all []standing) {
+	for _, c := range s.contests {
+		if one, played := c.find(strategy); played {
+			all = append(all, one)
 		}
 	}
-	return names
+	return all
 }
 
-func (c contest) with(verdict audit.Verdict) []string {
-	return c.names(func(s standing) bool { return s.Verdict == verdict })
+// worst is a contest of each strategy's worst standing in the series.
+func (s series) worst() contest {
+	c := contest{scenario: s.scenario, by: s.contests[0].by}
+	for _, strategy := range s.strategies {
+		c.standings = append(c.standings, slices.MaxFunc(s.across(strategy), func(a, b standing) int { return severity(a.Run) - severity(b.Run) }))
+	}
+	slices.SortStableFunc(c.standings, func(a, b standing) int { return severity(a.Run) - severity(b.Run) })
+	return c
 }
 
-// recommendation says which strategy to use and which not to, in sentences.
-func (c contest) recommendation() (sentences []string) {
-	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
-	best, passed := c.standings[0], c.with(audit.Pass)
-	switch {
-	case len(passed) == 0 && len(c.standings) > 1:
-		say("No strategy passed the audit.")
-	case len(passed) == 0:
-	case slices.ContainsFunc(c.standings[:len(passed)], func(s standing) bool { return s.rate() == 0 }):
-		say("%s passed the audit. There are no timings, so there is no ranking.", list(passed))
-	case len(c.standings) == 1 || len(best.Breaches) > 0:
-		say("%s passed the audit.", list(passed))
-	case len(passed) == 1:
-		say("Use %s, the only strategy that passed the audit: %s attempts a second.", best.Strategy, rate(best.rate()))
-	default:
-		next := c.standings[1]
-		say("Use %s, the fastest strategy that passed the audit: %s attempts a second, %.1fx %s.",
-			best.Strategy, rate(best.rate()), best.rate()/next.rate(), next.Strategy)
+func names(standings []standing) []string {
+	return each(standings, func(s standing) string { return s.Strategy })
+}
+
+func each[From, To any](all []From, convert func(From) To) []To {
+	converted := make([]To, len(all))
+	for i, one := range all {
+		converted[i] = convert(one)
 	}
-	if slow := c.names(func(s standing) bool { return len(s.Breaches) > 0 }); len(slow) > 0 {
-		say("%s broke a threshold.", list(slow))
-	}
-	if failed := c.with(audit.Fail); len(failed) > 0 {
-		say("Do not ship %s: the audit failed.", list(failed))
-	}
-	if unsure := c.with(audit.Inconclusive); len(unsure) > 0 {
-		say("The audit of %s is inconclusive.", list(unsure))
-	}
-	return sentences
+	return converted
 }

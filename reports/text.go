@@ -10,13 +10,15 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/jedib0t/go-pretty/v6/text"
 )
 
 // Plain makes text safe for one line of a terminal: line breaks, escape
 // sequences and direction overrides are spelled out.
-func Plain(text string) string {
+func Plain(words string) string {
 	var plain strings.Builder
-	for _, r := range text {
+	for _, r := range words {
 		if unicode.IsGraphic(r) {
 			plain.WriteRune(r)
 		} else {
@@ -46,7 +48,7 @@ func figure(value float64) string {
 	if value == 0 || math.Abs(value) >= 100 {
 		return rate(value)
 	}
-	return strconv.FormatFloat(value, 'f', 2-int(math.Floor(math.Log10(math.Abs(value)))), 64)
+	return strconv.FormatFloat(value, 'f', min(2-int(math.Floor(math.Log10(math.Abs(value)))), 9), 64)
 }
 
 func duration(milliseconds float64) string {
@@ -63,19 +65,43 @@ func money(cents int64) string {
 	return fmt.Sprintf("%s.%02d", count(cents/100), cents%100)
 }
 
-// list joins words as a sentence would.
-func list[Word ~string](words []Word) string {
-	var joined strings.Builder
-	for i, word := range words {
-		if i > 0 && i == len(words)-1 {
-			joined.WriteString(" and ")
-		} else if i > 0 {
-			joined.WriteString(", ")
-		}
-		joined.WriteString(string(word))
+// brief shortens a count that would widen its column.
+func brief(n int64) string {
+	if n > -100_000 && n < 100_000 {
+		return count(n)
 	}
-	return joined.String()
+	value, prefix := humanize.ComputeSI(float64(n))
+	return figure(value) + prefix
 }
+
+// tiny is a count in three or four characters.
+func tiny(n int64) string {
+	value, prefix := humanize.ComputeSI(float64(n))
+	return strconv.FormatFloat(value, 'f', 0, 64) + prefix
+}
+
+// roundCount and roundDuration write round figures, with no trailing zeros.
+func roundCount(value float64) string {
+	prefix := ""
+	if math.Abs(value) >= 1000 {
+		value, prefix = humanize.ComputeSI(value)
+	}
+	return strconv.FormatFloat(value, 'g', 4, 64) + prefix
+}
+
+func roundDuration(milliseconds float64) string {
+	if milliseconds >= 1000 {
+		return roundCount(milliseconds/1000) + " s"
+	}
+	return roundCount(milliseconds) + " ms"
+}
+
+// list and either join words as a sentence would.
+func list[Word ~string](words []Word) string {
+	return english.WordSeries(each(words, func(word Word) string { return string(word) }), "and")
+}
+
+func either(words []string) string { return english.WordSeries(words, "or") }
 
 // sentence gives a clause its capital and its full stop.
 func sentence(clause string) string {
@@ -86,4 +112,62 @@ func sentence(clause string) string {
 		clause = strings.ToUpper(clause[:1]) + clause[1:]
 	}
 	return strings.TrimSuffix(clause, ".") + "."
+}
+
+func indented(lines []string) []string {
+	return each(lines, func(line string) string { return "  " + line })
+}
+
+// hang wraps a line that is too wide, with the later parts indented further.
+func hang(line, indent string, width int) []string {
+	if len(indent)+text.StringWidthWithoutEscSequences(line) <= width {
+		return []string{indent + line}
+	}
+	parts := strings.Split(text.WrapSoft(line, max(width-len(indent)-2, 2)), "\n")
+	for i, part := range parts {
+		if i == 1 && indent != "" {
+			indent += "  "
+		}
+		parts[i] = strings.TrimRight(indent+part, " ")
+	}
+	return parts
+}
+
+// spellOut replaces each character that is not a letter, a digit or among the safe.
+func spellOut(words, safe string, spell func(rune) string) string {
+	var out strings.Builder
+	for _, r := range words {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(safe, r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(spell(r))
+		}
+	}
+	return out.String()
+}
+
+// remarks says each thing once, with the names of all that it is true of.
+type remarks struct {
+	texts []string
+	about map[string][]string
+}
+
+func (r *remarks) add(remark, name string) {
+	if r.about == nil {
+		r.about = map[string][]string{}
+	}
+	if r.about[remark] == nil {
+		r.texts = append(r.texts, remark)
+	}
+	r.about[remark] = append(r.about[remark], name)
+}
+
+// sentences leaves out the names where a remark is true of everyone.
+func (r *remarks) sentences(everyone int) []string {
+	return each(r.texts, func(remark string) string {
+		if len(r.about[remark]) < everyone {
+			return strings.TrimSuffix(remark, ".") + " (" + list(r.about[remark]) + ")."
+		}
+		return strings.TrimSuffix(remark, ".") + "."
+	})
 }

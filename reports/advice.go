@@ -1,0 +1,103 @@
+package reports
+
+import (
+	"fmt"
+
+	"example.com/grabbench/bench/audit"
+)
+
+// advice says which strategy to use and which not to. Its first sentence can
+// stand alone.
+type advice struct {
+	Sentences []string
+	Tone      tone
+}
+
+func (a *advice) say(format string, args ...any) {
+	a.Sentences = append(a.Sentences, fmt.Sprintf(format, args...))
+}
+
+// warn names the strategies of a contest that are not sound.
+func (a *advice) warn(c contest) {
+	if slow := c.where(func(s standing) bool { return len(s.Breaches) > 0 }); len(slow) > 0 {
+		a.say("%s broke a threshold.", list(names(slow)))
+	}
+	if failed := c.with(audit.Fail); len(failed) > 0 {
+		a.say("Do not ship %s: the audit failed.", either(names(failed)))
+	}
+	if doubtful := c.where(func(s standing) bool { return s.Verdict != audit.Pass && s.Verdict != audit.Fail }); len(doubtful) > 0 {
+		a.say("The audit of %s is inconclusive.", list(names(doubtful)))
+	}
+}
+
+func (c contest) advice() advice {
+	a := advice{Tone: c.standings[0].tone()}
+	best, sound := c.standings[0], c.where(standing.sound)
+	switch {
+	case len(sound) == 0 && len(c.standings) > 1 && best.Verdict == audit.Pass:
+		a.say("No strategy passed the audit and held the thresholds.")
+	case len(sound) == 0 && len(c.standings) > 1:
+		a.say("No strategy passed the audit.")
+	case len(sound) == 0:
+	case best.rank == 0:
+		a.say("%s passed the audit.", list(names(sound)))
+		if len(sound) > 1 {
+			a.say("There are no timings, so there is no ranking.")
+		}
+	case len(c.standings) == 1:
+		a.say("%s passed the audit, with %s.", best.Strategy, c.by.phrase(best.score.median()))
+	case len(sound) == 1:
+		a.say("Use %s, the only strategy that passed: %s.", best.Strategy, c.by.phrase(best.score.median()))
+	default:
+		c.choose(&a)
+	}
+	if best.rank > 0 {
+		c.qualify(&a)
+	}
+	if faults := best.Workload.Faults; len(sound) > 0 && len(faults) > 0 {
+		a.say("This holds under %s; no other fault was tried.", list(faults))
+	}
+	a.warn(c)
+	return a
+}
+
+// choose recommends among two or more sound strategies.
+func (c contest) choose(a *advice) {
+	best, next, figure := c.standings[0], c.standings[1], c.by.phrase(c.standings[0].score.median())
+	switch leaders := c.leaders(); {
+	case len(leaders) > 1:
+		a.say("Use %s: they passed the audit, and are tied for fastest.", either(names(leaders)))
+		a.say("%s had %s, and the data cannot separate them.", best.Strategy, figure)
+	case next.rank == 0:
+		a.say("Use %s, the only timed strategy that passed the audit: %s.", best.Strategy, figure)
+	case c.by.lowerIsBetter:
+		a.say("Use %s, the quickest to answer of those that passed the audit: %s, against %s for %s.",
+			best.Strategy, figure, c.by.format(next.score.median()), next.Strategy)
+	default:
+		a.say("Use %s, the fastest strategy that passed the audit: %s, %.1fx %s.",
+			best.Strategy, figure, best.score.median()/next.score.median(), next.Strategy)
+	}
+}
+
+// qualify says what a reader should know before trusting the best figure.
+func (c contest) qualify(a *advice) {
+	for _, s := range c.leaders() {
+		if s.LocalAnswers > 0 && s.Attempts > 0 {
+			a.say("%s answered %.0f%% of the attempts without asking Redis.", s.Strategy, 100*float64(s.LocalAnswers)/float64(s.Attempts))
+		}
+	}
+	if limited := c.where(func(s standing) bool { return s.rank == 1 && s.generatorLimit() != "" }); len(limited) > 0 {
+		a.say("The generator was the limit for %s, so the target may do better.", list(names(limited)))
+	}
+	a.Sentences = append(a.Sentences, roundsCaveat(c.rounds())...)
+}
+
+func roundsCaveat(rounds int) []string {
+	switch {
+	case rounds == 1:
+		return []string{fmt.Sprintf("This is a single round; --repeat %d gives confidence intervals.", roundsForInterval)}
+	case rounds < roundsForInterval:
+		return []string{fmt.Sprintf("These are medians of %d rounds; --repeat %d gives confidence intervals.", rounds, roundsForInterval)}
+	}
+	return nil
+}

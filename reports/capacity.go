@@ -1,0 +1,138 @@
+package reports
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/reports/internal/chart"
+)
+
+// A ceiling is a strategy's capacity, with the run that shows it.
+type ceiling struct {
+	standing
+	search result.Capacity
+}
+
+// held is 0 unless the run behind the capacity is sound.
+func (c ceiling) held() float64 {
+	if !c.sound() {
+		return 0
+	}
+	return c.search.PerSec
+}
+
+func searchOf(r *result.Result, run result.Run) result.Capacity {
+	for _, search := range r.Capacities {
+		if search.Scenario == run.Scenario && search.Strategy == run.Strategy {
+			return search
+		}
+	}
+	return result.Capacity{}
+}
+
+// capacity is the section for a search of each strategy's highest rate.
+func (c composer) capacity(s series) section {
+	of := s.worst()
+	ceilings := each(of.standings, func(one standing) ceiling { return ceiling{one, searchOf(c.Result, one.Run)} })
+	slices.SortStableFunc(ceilings, func(a, b ceiling) int { return cmp.Compare(b.held(), a.held()) })
+	of.standings = each(ceilings, func(one ceiling) standing { return one.standing })
+
+	g := grid{Words: 2, Header: []string{"strategy", "verdict", "holds attempts/s", "p50", "p99", "max p99", "trials"}}
+	trials := grid{Words: 2, Header: []string{"strategy", "held", "attempts/s", "p99"}}
+	var limits []string
+	for _, one := range ceilings {
+		g.add(one.Strategy, "", one.heldWords(), one.sample(p50).show(duration), one.sample(p99).show(duration),
+			duration(one.search.MaxP99Ms), count(len(one.search.Trials)))[1] = one.verdict()
+		if one.search.Limit != "" {
+			limits = append(limits, "The limit of "+one.Strategy+": "+one.search.Limit+".")
+		}
+		for _, trial := range one.search.Trials {
+			held := map[bool]cell{true: {Text: "yes", Tone: good}, false: {Text: "no", Tone: bad}}[trial.Held]
+			trials.add(one.Strategy, "", rate(trial.PerSec), duration(trial.P99Ms))[1] = held
+		}
+	}
+	return section{
+		Title: s.scenario, Workload: "the highest rate that holds the thresholds with a clean audit, while stock remains",
+		Advice: capacityAdvice(of, ceilings),
+		Parts: []part{
+			{Table: g, Notes: slices.Concat(limits, of.generatorLimits()), Figures: c.draw(
+				func() *picture { return capacityBars(ceilings) }, func() *picture { return trialCurves(ceilings) })},
+			of.openLoop(),
+			{Title: "Checks", Table: c.checks(of), Notes: of.gaps(), Detail: true},
+			{Title: "Findings", Cases: c.dossiers(of.standings)},
+			{Title: "Trials", Table: trials, Detail: true, Folded: true},
+		},
+	}
+}
+
+func (c ceiling) heldWords() string {
+	if c.held() <= 0 {
+		return "none"
+	}
+	return rate(c.held())
+}
+
+func capacityAdvice(of contest, ceilings []ceiling) advice {
+	a, best := advice{Tone: good}, ceilings[0]
+	var leaders []string
+	for _, one := range ceilings {
+		if one.held() > 0 && !(sample{one.held()}).apart(sample{best.held()}) {
+			leaders = append(leaders, one.Strategy)
+		}
+	}
+	holds := throughput.phrase(best.held()) + " with p99 within " + duration(best.search.MaxP99Ms)
+	switch {
+	case len(leaders) == 0:
+		a.Tone = bad
+		a.say("No rate held the thresholds with a clean audit.")
+	case len(ceilings) == 1:
+		a.say("%s holds %s.", best.Strategy, holds)
+	case len(leaders) == 1:
+		a.say("Use %s, which holds the most: %s.", best.Strategy, holds)
+	default:
+		a.say("Use %s: they are too close for one search to separate.", either(leaders))
+		a.say("%s holds %s.", best.Strategy, holds)
+	}
+	if len(leaders) > 0 && best.generatorLimit() != "" {
+		a.say("The generator was the limit, so the target may hold more.")
+	}
+	a.warn(of)
+	return a
+}
+
+func capacityBars(ceilings []ceiling) *picture {
+	plot := chart.Bars{
+		Title: ceilings[0].Scenario + ": capacity",
+		X:     chart.Axis{Label: "attempts a second with a clean audit and p99 within " + duration(ceilings[0].search.MaxP99Ms), Format: roundCount},
+	}
+	for _, one := range ceilings {
+		plot.Bars = append(plot.Bars, one.bar(one.held(), one.heldWords()))
+	}
+	return barsPicture(ceilings[0].Scenario+" capacity", plot)
+}
+
+func trialCurves(ceilings []ceiling) *picture {
+	plot := chart.Lines{
+		Title: ceilings[0].Scenario + ": latency as the rate rises",
+		X:     chart.Axis{Label: "attempts a second, log scale", Format: roundCount, Log: true},
+		Y:     chart.Axis{Label: "p99 of each trial, log scale", Format: roundDuration, Log: true},
+	}
+	var rates []float64
+	for i, one := range ceilings {
+		line := one.line(i)
+		line.Dots = true
+		for _, trial := range one.search.Trials {
+			if trial.P99Ms > 0 {
+				line.Points, rates = append(line.Points, chart.Point{X: trial.PerSec, Y: trial.P99Ms}), append(rates, trial.PerSec)
+			}
+		}
+		slices.SortStableFunc(line.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
+		plot.Lines = append(plot.Lines, line)
+	}
+	if threshold := ceilings[0].search.MaxP99Ms; threshold > 0 && len(rates) > 0 {
+		plot.Lines = append(plot.Lines, chart.Line{Name: "threshold", Color: chart.Ink, Dashed: true,
+			Points: []chart.Point{{X: slices.Min(rates), Y: threshold}, {X: slices.Max(rates), Y: threshold}}})
+	}
+	return linesPicture(ceilings[0].Scenario+" trials", plot)
+}

@@ -1,0 +1,237 @@
+package reports
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// checkCodes keep a matrix of ten faults within a terminal.
+var checkCodes = map[audit.Name]string{
+	audit.Oversell: "OVR", audit.Leftover: "LFT", audit.Duplicate: "DUP",
+	audit.Balance: "BAL", audit.LostWin: "LST", audit.SilentWin: "SIL",
+}
+
+// chaos is the section for strategies against faults.
+func (c composer) chaos(s series) section {
+	s.strategies = each(s.records(), func(r record) string { return r.strategy })
+	parts := []part{{Table: s.matrix(survival), Notes: s.doubts()}}
+	if c.terse {
+		parts = []part{
+			{Table: s.matrix(terseSurvival), Notes: append([]string{codesKey()}, s.doubts()...)},
+			{Title: "Unknown outcomes", Table: s.matrix(unknowns).trimmed()},
+			{Title: "Time to recover", Table: s.matrix(timeToRecover).trimmed()},
+		}
+	}
+	parts[0].Table.Matrix = true
+	for _, under := range s.contests {
+		fired := under.faults()
+		parts = append(parts,
+			part{Title: "Findings: " + under.condition(), Cases: c.dossiers(under.standings), Detail: len(s.strategies) > maxDetailed},
+			part{Title: "Timelines: " + under.condition(), Table: fired.Table, Figures: c.timelines(under), Detail: true, Folded: true})
+	}
+	return section{Title: s.scenario, Workload: c.workload(s.contests[0]), Advice: s.chaosAdvice(), Parts: parts}
+}
+
+func (c contest) faulted() bool {
+	return slices.ContainsFunc(c.standings, func(s standing) bool { return len(s.Faults)+len(s.Workload.Faults) > 0 })
+}
+
+// condition names a contest among the others of its series.
+func (c contest) condition() string {
+	if c.variant == "" || c.variant == "none" {
+		return "no fault"
+	}
+	return c.variant
+}
+
+// matrix has a row for each strategy and a column for each contest.
+func (s series) matrix(show func(standing) cell) grid {
+	g := grid{Words: 1, Header: append([]string{"strategy"}, each(s.contests, contest.condition)...)}
+	for _, strategy := range s.strategies {
+		row := []cell{{Text: strategy}}
+		for _, c := range s.contests {
+			entry := cell{Text: none}
+			if one, played := c.find(strategy); played {
+				entry = show(one)
+			}
+			row = append(row, entry)
+		}
+		g.Rows = append(g.Rows, row)
+	}
+	return g
+}
+
+// outcomeCell names each failed check, or else says passed or doubtful.
+func outcomeCell(s standing, passed, doubtful string, failed func(audit.Name, int64) string) cell {
+	lines := each(s.Failures(), func(name audit.Name) string { return failed(name, s.Checks[name].Count) })
+	switch {
+	case len(lines) > 0:
+	case s.tone() == good:
+		lines = []string{passed}
+	case s.tone() == bad:
+		lines = []string{"FAIL"}
+	default:
+		lines = []string{doubtful}
+	}
+	return cell{Text: lines[0], Under: lines[1:], Tone: s.tone()}
+}
+
+func survival(s standing) cell {
+	entry := outcomeCell(s, "survived", "inconclusive", func(name audit.Name, n int64) string { return string(name) + " " + count(n) })
+	if n := s.Outcomes[bench.Unknown]; n > 0 {
+		entry.Under = append(entry.Under, count(n)+" unknown")
+	}
+	if took := timeToRecover(s).Text; took != none {
+		entry.Under = append(entry.Under, "back in "+took)
+	}
+	return entry
+}
+
+func terseSurvival(s standing) cell {
+	return outcomeCell(s, "ok", "?", func(name audit.Name, n int64) string { return checkCodes[name] + ":" + tiny(n) })
+}
+
+func codesKey() string {
+	codes := each(audit.Names, func(name audit.Name) string { return checkCodes[name] + " " + string(name) })
+	return "ok survived, ? inconclusive, or the failed check and its count: " + strings.Join(codes, ", ") + "."
+}
+
+func unknowns(s standing) cell {
+	if n := s.Outcomes[bench.Unknown]; n > 0 {
+		return cell{Text: brief(n)}
+	}
+	return cell{Text: none}
+}
+
+func slowestRecovery(run result.Run) (ms float64, recovered bool) {
+	for _, fault := range run.Faults {
+		if fault.RecoverMs != nil {
+			ms, recovered = max(ms, *fault.RecoverMs), true
+		}
+	}
+	return ms, recovered
+}
+
+func timeToRecover(s standing) cell {
+	if ms, recovered := slowestRecovery(s.Run); recovered {
+		return cell{Text: duration(ms)}
+	}
+	return cell{Text: none}
+}
+
+func faultName(fault result.Fault) string { return fault.Fault }
+
+// doubts gives the first ground for each inconclusive cell.
+func (s series) doubts() (sentences []string) {
+	for _, c := range s.contests {
+		var grounds remarks
+		for _, one := range c.with(audit.Inconclusive) {
+			if len(one.Doubts) > 0 {
+				grounds.add("Inconclusive under "+c.condition()+": "+one.Doubts[0], one.Strategy)
+			}
+		}
+		sentences = append(sentences, grounds.sentences(len(s.strategies))...)
+	}
+	return sentences
+}
+
+// A record is the faults that a strategy held under, failed under, or has no
+// verdict for.
+type record struct {
+	strategy               string
+	held, failed, unproven []string
+	// brokenAnyway is set if it failed with no fault.
+	brokenAnyway bool
+}
+
+func (r record) same(other record) bool {
+	return r.brokenAnyway == other.brokenAnyway && slices.Equal(r.held, other.held) && slices.Equal(r.failed, other.failed)
+}
+
+// records returns the hardiest strategy first, and the faster of two equals.
+func (s series) records() []record {
+	inOrderOfSpeed := slices.Concat(names(s.contests[0].standings), s.strategies)
+	records := each(s.strategies, func(strategy string) record {
+		r := record{strategy: strategy}
+		for _, c := range s.contests {
+			switch one, played := c.find(strategy); {
+			case !c.faulted():
+				r.brokenAnyway = r.brokenAnyway || played && one.tone() == bad
+			case !played || one.tone() == unsure:
+				r.unproven = append(r.unproven, c.condition())
+			case one.sound():
+				r.held = append(r.held, c.condition())
+			default:
+				r.failed = append(r.failed, c.condition())
+			}
+		}
+		return r
+	})
+	slices.SortStableFunc(records, func(a, b record) int {
+		if a.brokenAnyway != b.brokenAnyway {
+			if a.brokenAnyway {
+				return 1
+			}
+			return -1
+		}
+		return cmp.Or(len(b.held)-len(a.held), len(a.failed)-len(b.failed),
+			slices.Index(inOrderOfSpeed, a.strategy)-slices.Index(inOrderOfSpeed, b.strategy))
+	})
+	return records
+}
+
+func (s series) chaosAdvice() advice {
+	records := s.records()
+	best := records[0]
+	var equals, broken []string
+	for _, r := range records {
+		if r.same(best) {
+			equals = append(equals, r.strategy)
+		}
+		if r.brokenAnyway {
+			broken = append(broken, r.strategy)
+		}
+	}
+	a := advice{Tone: unsure}
+	switch faults := len(best.held) + len(best.failed) + len(best.unproven); {
+	case best.brokenAnyway || len(best.held) == 0:
+		a.say("No strategy can be recommended under these faults.")
+		if best.brokenAnyway || len(best.failed) > 0 {
+			a.Tone = bad
+		}
+	case len(best.held) == faults:
+		a.Tone = good
+		a.say("Use %s, which survived every fault that was tried.", either(equals))
+		a.say("That holds under %s.", list(best.held))
+	default:
+		a.say("%s survived the most faults: %d of %d.", list(equals), len(best.held), faults)
+		a.say("That holds under %s.", list(best.held))
+		s.exceptions(&a, best)
+	}
+	if len(broken) > 0 {
+		a.say("Do not ship %s: the audit failed with no fault at all.", either(broken))
+	}
+	return a
+}
+
+// exceptions says where the best strategy does not hold, and what does.
+func (s series) exceptions(a *advice, best record) {
+	for _, c := range s.contests {
+		if !slices.Contains(best.failed, c.condition()) {
+			continue
+		}
+		survivors := "no strategy"
+		if sound := c.where(standing.sound); len(sound) > 0 {
+			survivors = "only " + list(names(sound))
+		}
+		a.say("It does not hold under %s, which %s survived.", c.condition(), survivors)
+	}
+	if len(best.unproven) > 0 {
+		a.say("It is unproven under %s.", list(best.unproven))
+	}
+}

@@ -1,0 +1,196 @@
+package reports
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// load is the section for strategies under one load.
+func (c composer) load(of contest) section {
+	return section{
+		Title: of.title(), Workload: c.workload(of), Advice: of.advice(),
+		Parts: []part{
+			{Table: c.summary(of), Notes: slices.Concat(of.legend(), of.generatorLimits()), Figures: c.draw(of.ranking)},
+			{Title: "Checks", Table: c.checks(of), Notes: of.gaps()},
+			of.faults(),
+			of.openLoop(),
+			of.shards(),
+			{Title: "Findings", Cases: c.dossiers(of.standings)},
+			{Title: "Money", Table: of.packets(), Figures: c.draw(of.amounts)},
+			{Title: "Latency", Figures: c.draw(of.latencyOfAll, of.latencyOfWins), Detail: true},
+			{Title: "Throughput and stock over time", Figures: c.timelines(of), Detail: true},
+			{Title: "Latency by outcome", Table: of.latencies(), Detail: true},
+			{Title: "Cost of an attempt", Table: of.costs()},
+		},
+	}
+}
+
+func verdictWord(verdict audit.Verdict) string {
+	switch verdict {
+	case audit.Pass:
+		return "pass"
+	case audit.Fail:
+		return "FAIL"
+	}
+	return "inconclusive"
+}
+
+func (s standing) verdict() cell {
+	if s.Verdict == audit.Pass && !s.sound() {
+		return cell{Text: "THRESHOLD", Tone: bad}
+	}
+	return cell{Text: verdictWord(s.Verdict), Tone: s.tone()}
+}
+
+func (c contest) tied(s standing) bool {
+	return s.rank > 0 && len(c.where(func(other standing) bool { return other.rank == s.rank })) > 1
+}
+
+func (c composer) summary(of contest) grid {
+	g := grid{Words: 2, Header: []string{"strategy", "verdict", "rank", "won", "left", "attempts/s", "p50", "p99", "sold out in"}}
+	for _, s := range of.standings {
+		rank, left := none, none
+		if s.rank > 0 && len(of.standings) > 1 {
+			rank = strconv.Itoa(s.rank)
+		}
+		if of.tied(s) {
+			rank = "=" + rank
+		}
+		if s.Remaining != nil {
+			left = c.count(*s.Remaining)
+		}
+		g.add(s.Strategy, "", rank, c.count(s.UnitsWon), left, s.sample(attemptsPerSec).estimate(rate),
+			s.sample(p50).show(duration), s.sample(p99).estimate(duration), s.sample(sellOut).show(duration))[1] = s.verdict()
+	}
+	return g.trimmed()
+}
+
+// legend explains the marks in the summary.
+func (c contest) legend() (notes []string) {
+	if c.standings[0].rank > 0 && len(c.standings) > 1 && c.by.lowerIsBetter {
+		notes = append(notes, "The schedule sets the attempts a second, so the rank is by p99.")
+	}
+	if slices.ContainsFunc(c.standings, c.tied) {
+		notes = append(notes, "= marks a tie: the data cannot separate those strategies.")
+	}
+	if slices.ContainsFunc(c.standings, func(s standing) bool { return len(s.score) >= roundsForInterval }) {
+		notes = append(notes, fmt.Sprintf("Timings are medians of %d rounds, and ± covers the %.0f%% confidence interval.", c.rounds(), 100*confidence))
+	}
+	return notes
+}
+
+func (c composer) checks(of contest) grid {
+	g := grid{Words: 1, Header: []string{"strategy"}, Matrix: true}
+	for _, name := range audit.Names {
+		g.Header = append(g.Header, string(name))
+	}
+	for _, s := range of.standings {
+		row := []cell{{Text: s.Strategy}}
+		for _, name := range audit.Names {
+			switch check := s.Checks[name]; check.Status {
+			case audit.Passed:
+				row = append(row, cell{Text: "ok", Tone: good})
+			case audit.Failed:
+				row = append(row, cell{Text: "FAIL " + c.count(check.Count), Tone: bad})
+			default:
+				row = append(row, cell{Text: "not checked"})
+			}
+		}
+		g.Rows = append(g.Rows, row)
+	}
+	return g
+}
+
+func (c contest) costs() grid {
+	g := grid{Words: 1, Header: []string{"strategy", "commands/attempt", "round trips/attempt", "retries/attempt", "never reached Redis"}}
+	for _, s := range c.standings {
+		if s.Traffic != nil {
+			g.add(s.Strategy, figure(s.CommandsPerAttempt), figure(s.RoundTripsPerAttempt), figure(s.RetriesPerAttempt), count(s.LocalAnswers))
+		}
+	}
+	return g
+}
+
+var percentileNames = []string{"p50", "p90", "p99", "p99.9", "max"}
+
+func percentiles(l result.Latency) []float64 { return []float64{l.P50, l.P90, l.P99, l.P999, l.Max} }
+
+func percentileOf(outcome bench.Outcome, i int) reading {
+	return func(speed *result.Speed) *float64 {
+		if latency, timed := speed.LatencyByOutcome[outcome]; timed {
+			return &percentiles(latency)[i]
+		}
+		return nil
+	}
+}
+
+func (c contest) latencies() grid {
+	g := grid{Words: 2, Header: append([]string{"strategy", "outcome", "attempts"}, percentileNames...)}
+	for _, s := range c.standings {
+		for _, outcome := range slices.Sorted(maps.Keys(s.Outcomes)) {
+			row := []string{s.Strategy, outcome.String(), count(s.Outcomes[outcome])}
+			for i := range percentileNames {
+				row = append(row, s.sample(percentileOf(outcome, i)).show(duration))
+			}
+			g.add(row...)
+		}
+	}
+	return g.trimmed()
+}
+
+func (c contest) packets() grid {
+	g := grid{Words: 1, Header: []string{"strategy", "shares taken", "paid", "refunded", "luckiest", "smallest", "mean", "std dev"}}
+	for _, s := range c.standings {
+		if p := s.Packet; p != nil {
+			g.add(s.Strategy, fmt.Sprintf("%d/%d", s.UnitsWon, s.supply()),
+				money(s.CentsWon), money(p.RefundedCents), money(p.LuckiestCents), money(p.SmallestCents),
+				fmt.Sprintf("%.2f", p.MeanCents/100), fmt.Sprintf("%.2f", p.StdDevCents/100))
+		}
+	}
+	return g
+}
+
+// supply is the units or shares of all the items.
+func (s standing) supply() int64 { return s.Workload.Stock * int64(s.Workload.Items) }
+
+func (c contest) faults() part {
+	g := grid{Words: 2, Header: []string{"strategy", "fault", "fired", "unknown", "unanswered", "excused", "recovered in"}}
+	for _, s := range c.standings {
+		for i, fault := range s.Faults {
+			attempts := []string{"", "", ""} // they belong to the run, so only its first row has them
+			if i == 0 {
+				attempts = []string{count(s.Outcomes[bench.Unknown]), count(s.unanswered()), count(s.Excused)}
+			}
+			g.add(slices.Concat([]string{s.Strategy, fault.Fault, count(fault.Fired)}, attempts, []string{recovery(fault)})...)
+		}
+	}
+	if len(g.Rows) == 0 {
+		return part{}
+	}
+	return part{Title: "Faults", Table: g.trimmed(), Notes: []string{
+		"Unanswered attempts ended as unknown, error or not_sent. Those that a fault accounts for are excused: " +
+			"they widen the audit's bounds, and leave the verdict standing.",
+	}}
+}
+
+func (s standing) unanswered() (attempts int64) {
+	for outcome, n := range s.Outcomes {
+		if outcome.IsTrouble() {
+			attempts += n
+		}
+	}
+	return attempts
+}
+
+func recovery(fault result.Fault) string {
+	if fault.RecoverMs == nil {
+		return none
+	}
+	return duration(*fault.RecoverMs)
+}

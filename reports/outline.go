@@ -1,0 +1,168 @@
+package reports
+
+import (
+	"slices"
+
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/reports/internal/chart"
+)
+
+// An outline is a report before it has a format. None of its text is escaped
+// yet. Fields are exported for the page's template.
+type outline struct {
+	Sections []section
+	Method   []string
+	Command  string
+}
+
+// A section is one scenario.
+type section struct {
+	Title, Workload string
+	Advice          advice
+	Parts           []part
+}
+
+// A part is a heading and whichever of these stand under it, in this order.
+type part struct {
+	Title   string
+	Table   grid
+	Notes   []string
+	Figures []*picture
+	Cases   []dossier
+	// Detail keeps the part out of the terminal. Folded keeps it out of Markdown
+	// too, and closed on the page until it is asked for.
+	Detail, Folded bool
+}
+
+func (p part) empty() bool { return len(p.Table.Rows)+len(p.Notes)+len(p.Figures)+len(p.Cases) == 0 }
+
+// A picture is a chart and, once it is drawn, its SVG.
+type picture struct {
+	chart.Chart
+	// name is part of the file's name, and file the whole of it.
+	name, file string
+	svg        []byte
+}
+
+// tone is how good a piece of news is. It is also a class on the page.
+type tone string
+
+const (
+	good   tone = "good"
+	bad    tone = "bad"
+	unsure tone = "unsure"
+)
+
+func (s standing) tone() tone {
+	switch {
+	case s.sound():
+		return good
+	case s.Verdict == audit.Fail || len(s.Breaches) > 0:
+		return bad
+	}
+	return unsure
+}
+
+// A grid is a table.
+type grid struct {
+	// Words is how many columns on the left hold words. The rest hold figures.
+	Words  int
+	Header []string
+	Rows   [][]cell
+	// Matrix marks a grid of verdicts.
+	Matrix bool
+}
+
+// A cell has its text, and perhaps lesser lines under that.
+type cell struct {
+	Text  string
+	Under []string
+	Tone  tone
+}
+
+// add appends a row, and returns it for its tones to be set.
+func (g *grid) add(texts ...string) []cell {
+	row := each(texts, func(text string) cell { return cell{Text: text} })
+	g.Rows = append(g.Rows, row)
+	return row
+}
+
+// pick returns the grid with only the given columns.
+func (g grid) pick(columns []int) grid {
+	picked := grid{Matrix: g.Matrix, Header: each(columns, func(i int) string { return g.Header[i] })}
+	for _, i := range columns {
+		if i < g.Words {
+			picked.Words++
+		}
+	}
+	for _, row := range g.Rows {
+		picked.Rows = append(picked.Rows, each(columns, func(i int) cell { return row[i] }))
+	}
+	return picked
+}
+
+// trimmed leaves out the columns that hold nothing, and is empty if only the
+// first would remain.
+func (g grid) trimmed() grid {
+	columns := []int{0}
+	for i := 1; i < len(g.Header); i++ {
+		if slices.ContainsFunc(g.Rows, func(row []cell) bool { return row[i].Text != none && row[i].Text != "" }) {
+			columns = append(columns, i)
+		}
+	}
+	if len(columns) == 1 {
+		return grid{}
+	}
+	return g.pick(columns)
+}
+
+// A composer turns a result into an outline.
+type composer struct {
+	*result.Result
+	// terse is for the terminal: short figures, less evidence and no charts.
+	terse bool
+}
+
+func (c composer) outline() outline {
+	o := outline{Method: c.method(), Command: c.Command}
+	for _, s := range allSeries(c.Result) {
+		switch c.Kind {
+		case result.KindExplore:
+			o.Sections = append(o.Sections, each(s.contests, c.exploration)...)
+		case result.KindSweep:
+			o.Sections = append(o.Sections, c.sweep(s))
+		case result.KindChaos:
+			o.Sections = append(o.Sections, c.chaos(s))
+		case result.KindCapacity:
+			o.Sections = append(o.Sections, c.capacity(s))
+		default:
+			o.Sections = append(o.Sections, each(s.contests, c.load)...)
+		}
+	}
+	for i := range o.Sections {
+		o.Sections[i].Parts = slices.DeleteFunc(o.Sections[i].Parts, part.empty)
+	}
+	return o
+}
+
+func (c composer) count(n int64) string {
+	if c.terse {
+		return brief(n)
+	}
+	return count(n)
+}
+
+// draw makes charts only for a report that shows them, and drops those that had
+// nothing to show.
+func (c composer) draw(charts ...func() *picture) (pictures []*picture) {
+	if c.terse {
+		return nil
+	}
+	for _, build := range charts {
+		if p := build(); p != nil {
+			pictures = append(pictures, p)
+		}
+	}
+	return pictures
+}

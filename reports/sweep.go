@@ -1,0 +1,114 @@
+package reports
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/grabbench/reports/internal/chart"
+)
+
+// sweep is the section for strategies at several values of one field.
+func (c composer) sweep(s series) section {
+	slices.SortStableFunc(s.contests, func(a, b contest) int { return cmp.Compare(a.point(), b.point()) })
+	worst := s.worst()
+	curves := func(m metric) func() *picture { return func() *picture { return c.curves(s, m) } }
+	var limits []string
+	for _, at := range s.contests {
+		for _, limit := range at.generatorLimits() {
+			limits = append(limits, "At "+at.variant+": "+limit)
+		}
+	}
+	parts := []part{
+		{Figures: c.draw(curves(throughput), curves(tailLatency))},
+		{Title: "Attempts a second, by " + c.Swept, Table: c.sweepTable(s, throughput), Notes: limits},
+		{Title: "p99, by " + c.Swept, Table: c.sweepTable(s, tailLatency)},
+		{Title: "Checks, at each strategy's worst point", Table: c.checks(worst), Notes: worst.gaps()},
+	}
+	for _, at := range s.contests {
+		if paced := at.openLoop(); !paced.empty() {
+			parts = append(parts, part{Title: "Open loop at " + at.variant, Table: paced.Table, Notes: paced.Notes, Detail: true})
+		}
+	}
+	parts = append(parts, part{Title: "Findings", Cases: c.dossiers(worst.standings)})
+	return section{Title: s.scenario, Workload: c.workload(s.contests[0]), Advice: c.sweepAdvice(s), Parts: parts}
+}
+
+func (c contest) point() float64 { return c.standings[0].Point }
+
+func (c composer) pointName(point float64) string {
+	if c.Swept == "latency" {
+		return roundDuration(point)
+	}
+	return rate(point)
+}
+
+func (c composer) sweepTable(s series, m metric) grid {
+	s.strategies = names(s.worst().standings)
+	g := s.matrix(func(one standing) cell {
+		entry := cell{Text: one.sample(m.read).estimate(m.format)}
+		if !one.sound() {
+			entry.Text, entry.Tone = one.verdict().Text+" "+entry.Text, one.tone()
+		}
+		return entry
+	})
+	for i, at := range s.contests {
+		g.Header[i+1] = c.pointName(at.point())
+	}
+	return g.trimmed()
+}
+
+// sweepAdvice ranks only the strategies that are sound at every point: one that
+// passed where the crowd was thin has the same race in it.
+func (c composer) sweepAdvice(s series) advice {
+	worst := s.worst()
+	a := advice{Tone: worst.standings[0].tone()}
+	sound := names(worst.where(standing.sound))
+	var leads remarks
+	for _, at := range s.contests {
+		at.standings = at.where(func(one standing) bool { return slices.Contains(sound, one.Strategy) })
+		at.rank()
+		if leaders := names(at.leaders()); len(leaders) > 1 {
+			leads.add(list(leaders)+" are tied for fastest", c.pointName(at.point()))
+		} else if len(leaders) == 1 {
+			leads.add(leaders[0]+" is fastest", c.pointName(at.point()))
+		}
+	}
+	if len(sound) > 0 {
+		a.say("%s passed the audit at every point of the sweep.", list(sound))
+	} else {
+		a.say("No strategy passed at every point of the sweep.")
+	}
+	if len(sound) > 1 {
+		for _, lead := range leads.texts {
+			a.say("At %s %s, %s.", c.Swept, list(leads.about[lead]), lead)
+		}
+	}
+	if len(leads.texts) > 0 {
+		a.Sentences = append(a.Sentences, roundsCaveat(worst.rounds())...)
+	}
+	a.warn(worst)
+	return a
+}
+
+func (c composer) curves(s series, m metric) *picture {
+	points := each(s.contests, contest.point)
+	plot := chart.Lines{
+		Title: s.scenario + ": " + m.name + " by " + c.Swept,
+		X:     chart.Axis{Label: c.Swept, Format: c.pointName, Log: points[0] > 0 && points[len(points)-1] >= 10*points[0]},
+		Y:     chart.Axis{Label: m.name + ", log scale" + dashedKey(s.worst()), Format: m.tick, Log: true},
+	}
+	if plot.X.Log && len(points) <= 8 {
+		plot.X.Ticks = points
+	}
+	for i, worst := range s.worst().standings {
+		line := worst.line(i)
+		line.Dots = true
+		for _, one := range s.across(worst.Strategy) {
+			if values := one.sample(m.read); len(values) > 0 {
+				line.Points = append(line.Points, chart.Point{X: one.Point, Y: values.median()})
+			}
+		}
+		plot.Lines = append(plot.Lines, line)
+	}
+	return linesPicture(s.scenario+" sweep "+m.name, plot)
+}
