@@ -17,6 +17,8 @@ var (
 // enforce the limit alone. When that shard runs short, stock is moved to it, and
 // "sold out" is said only when all shards together have too little.
 func luaSharded(ctx context.Context, env bench.Env) (*grabber, error) {
+	// ceilings spare a crowd from counting the shards of a sold-out item one by one.
+	var ceilings perItem[int64]
 	grab := func(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
 		item, home := attempt.Item, homeShard(attempt.User)
 		key := shardKey(item, home)
@@ -32,6 +34,9 @@ func luaSharded(ctx context.Context, env bench.Env) (*grabber, error) {
 		}
 		// Another shard's user may get to the stock first, or move it away again.
 		return retry(ctx, attempt.Request, maxBackoff, func() (bench.Answer, error) {
+			if ceiling, known := ceilings.get(item); known && ceiling < attempt.Quantity {
+				return take(ceiling)
+			}
 			found, err := readAccounts(ctx, env.Redis, []*bench.Item{item})
 			if err != nil {
 				return failed(err)
@@ -39,6 +44,7 @@ func luaSharded(ctx context.Context, env bench.Env) (*grabber, error) {
 				return told(bench.Refused)
 			}
 			remaining := found[0].remaining()
+			ceilings.set(item, remaining)
 			if remaining >= attempt.Quantity {
 				if err := (mover{env.Sender, item, found[0]}).gather(ctx, home, attempt.Quantity); err != nil {
 					return failed(err)
