@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	markKey         = ":mark"
+	markKey = ":mark"
+	// replicaPatience is long for a replica that is well, and short for a user.
 	replicaPatience = 500 * time.Millisecond
 )
 
@@ -22,7 +23,7 @@ var markScript = mustScript("mark.lua")
 //
 // WAIT undoes nothing when it times out, and does not decide which replica is
 // promoted. An answer can still be lost if that one lagged behind.
-func luaWait(g goods) opener {
+func luaWait(g goods, patience time.Duration) opener {
 	return func(ctx context.Context, env bench.Env) (*grabber, error) {
 		single, _ := g.scripts()
 		script := wrap(markScript, single)
@@ -32,7 +33,7 @@ func luaWait(g goods) opener {
 				if err != nil || answer.Outcome == bench.Refused {
 					return answer, err
 				}
-				if err := awaitReplica(ctx, conn); err != nil {
+				if err := awaitReplica(ctx, conn, patience); err != nil {
 					return bench.Answer{Outcome: bench.Unknown}, err
 				}
 				return answer, nil
@@ -42,7 +43,7 @@ func luaWait(g goods) opener {
 			return onOneConnection(ctx, env.Redis, item, func(conn *redis.Tx) (bench.Refund, error) {
 				refund, err := refundAtomically(ctx, conn, item)
 				if err == nil && refund.Shares > 0 {
-					err = awaitReplica(ctx, conn)
+					err = awaitReplica(ctx, conn, patience)
 				}
 				return refund, err
 			})
@@ -52,10 +53,10 @@ func luaWait(g goods) opener {
 }
 
 // awaitReplica returns nil once a replica has all that conn has written.
-func awaitReplica(ctx context.Context, conn *redis.Tx) error {
-	replicas, err := conn.Wait(ctx, 1, replicaPatience).Result()
+func awaitReplica(ctx context.Context, conn *redis.Tx, patience time.Duration) error {
+	replicas, err := conn.Wait(ctx, 1, patience).Result()
 	if err == nil && replicas == 0 {
-		return fmt.Errorf("no replica confirmed the write within %v", replicaPatience)
+		return fmt.Errorf("no replica confirmed the write within %v", patience)
 	}
 	return err
 }
