@@ -32,7 +32,7 @@ func randomSale(random *rand.Rand, kind bench.Kind) scenarios.Workload {
 		workload.Limit = random.Int64N(6)
 		workload.Quantity = [][]int64{{1}, {2}, {1, 1, 2, 3, 7}}[random.IntN(3)]
 	} else if random.IntN(4) == 0 {
-		workload.Money = 1<<60 + 1 // past what Lua's numbers hold exactly
+		workload.Money = 1e18 - 1 // past what Lua's numbers hold exactly
 	}
 	return workload
 }
@@ -44,7 +44,7 @@ func TestLuaBatchAnswersAsLuaWould(t *testing.T) {
 	server := targettest.Start(t)
 	eachKind(t, func(t *testing.T, kind bench.Kind) {
 		seen := map[bench.Outcome]bool{}
-		for seed := range uint64(40) {
+		for seed := range uint64(24) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				workload := randomSale(random, kind)

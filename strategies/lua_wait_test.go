@@ -46,11 +46,11 @@ func TestLuaWaitWithoutAReplica(t *testing.T) {
 // audit then reads the replica, as it would once that had been promoted.
 func TestFailover(t *testing.T) {
 	primary, replica := targettest.Start(t), targettest.Start(t)
+	standby := replica.NewClient(target.ClientConfig{})
+	defer func() { _ = standby.Close() }()
 	eachKind(t, func(t *testing.T, kind bench.Kind) {
 		play := func(t *testing.T, name string, cutOff func(*sale) bench.Grabber, told [3]bench.Outcome) *sale {
 			s := opened(t, primary, name, one(kind, 2))
-			standby := replica.NewClient(target.ClientConfig{})
-			t.Cleanup(func() { _ = standby.Close() })
 			host, port, _ := net.SplitHostPort(primary.Server.Address)
 			must(t, s.env.Redis.ConfigSet(t.Context(), "repl-diskless-sync", "no").Err())
 			must(t, standby.Do(t.Context(), "replicaof", host, port).Err())

@@ -147,7 +147,7 @@ func (packet) look(ctx context.Context, client redis.Cmdable, attempt bench.Atte
 }
 
 func (packet) take(ctx context.Context, pipe redis.Pipeliner, attempt bench.Attempt, promised bench.Answer) {
-	pipe.LPop(ctx, attempt.Item.Key+sharesKey)
+	pipe.LTrim(ctx, attempt.Item.Key+sharesKey, 1, -1) // drops the share that look saw
 	pipe.HSet(ctx, attempt.Item.Key+paidKey, attempt.User, promised.Amount)
 }
 
