@@ -2,7 +2,6 @@ package reports
 
 import (
 	"math"
-	"slices"
 
 	"golang.org/x/perf/benchmath"
 
@@ -59,14 +58,6 @@ func (s sample) estimate(format func(float64) string) string {
 		return s.show(format)
 	}
 	return s.show(format) + " ±" + s.summary().PctRangeString()
-}
-
-func (s sample) times(factor float64) sample {
-	scaled := slices.Clone(s)
-	for i := range scaled {
-		scaled[i] *= factor
-	}
-	return scaled
 }
 
 // chance is the U test's two-sided p-value: how often noise alone would set two

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/reports"
+)
+
+func compareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "Say what changed between two results",
+		Long: `Say what changed between two results. Each is a result.json or its folder.
+Speed is judged only on the same workload, and needs --repeat 6 or more in both runs.
+
+Exit status: 1 for a new violation or a regression past a margin; 3 if a verdict became
+inconclusive, or if a margin was given and a speed could not be judged.`,
+		Example: `  grabbench run --strategy lua --repeat 6 --out old
+  grabbench run --strategy lua --repeat 6 --out new
+  grabbench compare old new --margin 20`,
+		Args: cobra.ExactArgs(2),
+	}
+	rate := cmd.Flags().Float64("margin", 100*reports.DefaultMargins.Rate, "the `percent` of the attempts a second that may be lost")
+	p99 := cmd.Flags().Float64("p99-margin", 100*reports.DefaultMargins.P99, "the `percent` by which p99 may grow")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if math.IsNaN(*rate) || *rate < 0 || *rate >= 100 {
+			return fmt.Errorf("--margin is %v, and must be a percentage from 0 to below 100", *rate)
+		}
+		if math.IsNaN(*p99) || math.IsInf(*p99, 0) || *p99 < 0 {
+			return fmt.Errorf("--p99-margin is %v, and must be a percentage of 0 or more", *p99)
+		}
+		before, err := result.Read(paths[0])
+		if err != nil {
+			return err
+		}
+		after, err := result.Read(paths[1])
+		if err != nil {
+			return err
+		}
+		changes, err := reports.Compare(before, after, reports.Margins{Rate: *rate / 100, P99: *p99 / 100})
+		if err != nil {
+			return err
+		}
+		_ = changes.Terminal(cmd.OutOrStdout()) // a closed pipe changes no verdict
+		return comparisonGate(changes, cmd.Flags().Changed("margin") || cmd.Flags().Changed("p99-margin"))
+	}
+	return cmd
+}
+
+// comparisonGate turns a comparison into an exit status, with the first reason for it.
+func comparisonGate(c *reports.Comparison, marginGiven bool) error {
+	switch {
+	case len(c.Violations) > 0:
+		return exit{exitFailed, errors.New(c.Violations[0])}
+	case len(c.Regressions) > 0:
+		return exit{exitFailed, errors.New(c.Regressions[0])}
+	case len(c.Doubts) > 0:
+		return exit{exitInconclusive, errors.New(c.Doubts[0])}
+	case marginGiven && len(c.Unjudged) > 0:
+		return exit{exitInconclusive, fmt.Errorf("a margin was given, but speed was not judged: %s", c.Unjudged[0])}
+	}
+	return nil
+}

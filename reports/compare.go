@@ -1,0 +1,260 @@
+package reports
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// A Comparison is what changed between two results. Its lists hold clauses.
+type Comparison struct {
+	// Violations are the failures that the old result did not have.
+	Violations []string
+	// Regressions are the losses of speed that are past the margin.
+	Regressions []string
+	// Doubts are the verdicts that have become inconclusive.
+	Doubts []string
+	// Unjudged says why the speed of a strategy that passed was not judged.
+	Unjudged []string
+
+	margins  Margins
+	sections []section
+	caveats  []string
+}
+
+// Margins are the changes that a comparison puts down to the machine. Two
+// invocations drift apart by more than their rounds show, so a test alone would
+// raise false alarms.
+type Margins struct {
+	// Rate is the fraction of the attempts a second that may be lost, below 1.
+	Rate float64
+	// P99 is the fraction by which p99 may grow.
+	P99 float64
+}
+
+// DefaultMargins suit a small, shared machine.
+var DefaultMargins = Margins{Rate: 0.3, P99: 1}
+
+// A pair is one strategy, under the same variant, in both results.
+type pair struct {
+	old, new standing
+	// hadOld and hasNew say which sides are there.
+	hadOld, hasNew bool
+	gauges         []gauge
+	// unjudged says why a strategy that is sound on both sides has no gauges.
+	unjudged string
+}
+
+// Compare says what changed from one result to the next. It fails if they have
+// nothing in common.
+func Compare(before, after *result.Result, margins Margins) (*Comparison, error) {
+	if was, is := cmp.Or(before.Kind, result.KindRun), cmp.Or(after.Kind, result.KindRun); was != is {
+		return nil, fmt.Errorf("the results are of different kinds, %s and %s", was, is)
+	}
+	groups := pairUp(before, after)
+	if !slices.ContainsFunc(slices.Concat(groups...), func(p *pair) bool { return p.hadOld && p.hasNew }) {
+		return nil, errors.New("the results have no strategy of the same scenario in common; different workloads cannot be compared")
+	}
+	var gauges []*gauge
+	for _, p := range slices.Concat(groups...) {
+		p.measure(before, after, margins)
+		for i := range p.gauges {
+			gauges = append(gauges, &p.gauges[i])
+		}
+	}
+	judge(gauges)
+	c := &Comparison{margins: margins, caveats: caveats(before, after)}
+	for _, pairs := range groups {
+		c.add(pairs)
+	}
+	return c, nil
+}
+
+// pairUp returns the pairs of each scenario and variant.
+func pairUp(before, after *result.Result) [][]*pair {
+	var pairs []*pair
+	known := map[[3]string]*pair{}
+	of := func(s standing) *pair {
+		key := [3]string{s.Scenario, s.Variant, s.Strategy}
+		if known[key] == nil {
+			known[key] = &pair{}
+			pairs = append(pairs, known[key])
+		}
+		return known[key]
+	}
+	for _, c := range allContests(after) {
+		for _, s := range c.standings {
+			p := of(s)
+			p.new, p.hasNew = s, true
+		}
+	}
+	for _, c := range allContests(before) {
+		for _, s := range c.standings {
+			p := of(s)
+			p.old, p.hadOld = s, true
+		}
+	}
+	return groupBy(pairs, (*pair).title)
+}
+
+func (p *pair) either() standing {
+	if p.hasNew {
+		return p.new
+	}
+	return p.old
+}
+
+func (p *pair) title() string {
+	return contest{scenario: p.either().Scenario, variant: p.either().Variant}.title()
+}
+
+func (c *Comparison) add(pairs []*pair) {
+	verdicts := grid{Words: 4, Header: []string{"strategy", "old", "new", "change"}}
+	speeds := grid{Words: 2, Header: []string{"strategy", "figure", "old", "new", "change", "reading"}}
+	var unjudged remarks
+	for _, p := range pairs {
+		strategy := p.either().Strategy
+		who := strategy + " in " + p.title()
+		was, is := none, none
+		if p.hadOld {
+			was = p.old.verdict().Text
+		}
+		if p.hasNew {
+			is = p.new.verdict().Text
+		}
+		verdicts.add(strategy, was, is, c.verdictChange(p, who))
+		if p.unjudged != "" {
+			unjudged.add(p.unjudged, strategy)
+		}
+		for i, g := range p.gauges {
+			speeds.add(strategy, g.name, g.old.estimate(g.format), g.new.estimate(g.format), g.change(), string(g.finding))
+			if g.finding == slower {
+				c.Regressions = append(c.Regressions, fmt.Sprintf("%s went from %s to %s", who, g.phrase(g.old.median()), g.format(g.new.median())))
+			}
+			if g.finding == untested && i == 0 {
+				unjudged.add(g.whyUntested, strategy)
+			}
+		}
+	}
+	notes := unjudged.sentences(len(pairs))
+	c.Unjudged = append(c.Unjudged, notes...)
+	c.sections = append(c.sections, section{Title: pairs[0].title(), Parts: []part{
+		{Table: verdicts.trimmed()},
+		{Table: speeds, Notes: each(notes, func(note string) string { return "Speed is not judged: " + note })},
+	}})
+}
+
+// failing counts the rounds in which a check failed, and sums its counts.
+func (s standing) failing(name audit.Name) (rounds int, total int64) {
+	for _, run := range s.rounds {
+		if check := run.Checks[name]; check.Status == audit.Failed {
+			rounds, total = rounds+1, total+check.Count
+		}
+	}
+	return rounds, total
+}
+
+// checksLostSince returns the checks that fail here and never did there.
+func (s standing) checksLostSince(other standing) []audit.Name {
+	return slices.DeleteFunc(slices.Clone(audit.Names), func(name audit.Name) bool {
+		here, _ := s.failing(name)
+		there, _ := other.failing(name)
+		return here == 0 || there > 0
+	})
+}
+
+// A strategy that already failed has a race, whose rarer effects come and go. One
+// more failed check counts against it only if it fails in every one of this many
+// rounds, or this many times in all.
+const (
+	steadyRounds = 3
+	steadyCount  = 10
+)
+
+// steady reports whether a failure is more than a race's luck. A search has no luck.
+func (s standing) steady(name audit.Name) bool {
+	rounds, total := s.failing(name)
+	return s.Speed == nil && s.Exploration != nil || total >= steadyCount || rounds >= steadyRounds && rounds == len(s.rounds)
+}
+
+// verdictChange records a change for the worse, and returns any change in words.
+func (c *Comparison) verdictChange(p *pair, who string) string {
+	if !p.hasNew {
+		return "not run"
+	}
+	lost, mended := p.new.checksLostSince(p.old), p.old.checksLostSince(p.new)
+	failedBefore := p.old.Verdict == audit.Fail
+	switch {
+	case len(lost) > 0 && failedBefore && !slices.ContainsFunc(lost, p.new.steady):
+		return "also " + list(lost) + ", too seldom to call new"
+	case len(lost) > 0:
+		c.Violations = append(c.Violations, who+" now fails "+list(lost))
+		return "NEW VIOLATION: " + list(lost)
+	case p.new.Verdict == audit.Fail && !failedBefore:
+		c.Violations = append(c.Violations, who+" now fails")
+		return "NEW VIOLATION"
+	case p.new.Verdict != audit.Fail && len(p.new.Breaches) > 0 && len(p.old.Breaches) == 0 && !failedBefore:
+		c.Violations = append(c.Violations, who+" now breaks a threshold: "+p.new.Breaches[0])
+		return "NEW VIOLATION: threshold"
+	case p.new.Verdict == audit.Inconclusive && p.old.Verdict != audit.Inconclusive:
+		c.Doubts = append(c.Doubts, who+" is now inconclusive")
+		return "now inconclusive"
+	case !p.hadOld:
+		return "added"
+	case len(mended) > 0 && p.new.Verdict != audit.Inconclusive:
+		return "no longer fails " + list(mended)
+	}
+	return ""
+}
+
+// caveats names what differs between two results besides the code.
+func caveats(before, after *result.Result) (sentences []string) {
+	describe := func(r *result.Result) []string {
+		server, _ := orZero(r.Server)
+		return []string{machine(r.Machine), fmt.Sprintf("%s %s (%s)", server.Name, server.Version, server.Via)}
+	}
+	was, is := describe(before), describe(after)
+	for i, what := range []string{"machine", "server"} {
+		if was[i] != is[i] {
+			sentences = append(sentences, fmt.Sprintf("The %s changed from %s to %s.", what, was[i], is[i]))
+		}
+	}
+	return sentences
+}
+
+// Terminal writes the comparison in at most 100 columns.
+func (c *Comparison) Terminal(w io.Writer) error {
+	var out screen
+	for _, s := range c.sections {
+		out.lines(s.Title)
+		for _, p := range slices.DeleteFunc(slices.Clone(s.Parts), part.empty) {
+			out.part(p)
+		}
+		out.lines("")
+	}
+	out.lines(c.caveats...)
+	out.lines(fmt.Sprintf("A regression is a loss of more than %.4g%% of the attempts a second, or a p99 more than %.4g%% and %s higher, "+
+		"that the rounds show with %.0f%% confidence over all the figures together.",
+		100*c.margins.Rate, 100*c.margins.P99, roundDuration(leastLatencyChangeMs), 100*confidence), "")
+	for _, news := range []struct {
+		label   string
+		clauses []string
+	}{{"New violation", c.Violations}, {"Regression", c.Regressions}, {"In doubt", c.Doubts}} {
+		for _, clause := range news.clauses {
+			out.lines(news.label + ": " + clause + ".")
+		}
+	}
+	switch {
+	case len(c.Violations)+len(c.Regressions)+len(c.Doubts) > 0:
+	case len(c.Unjudged) > 0:
+		out.lines("No new violation. Some speeds were not judged.")
+	default:
+		out.lines("No new violation, and no regression.")
+	}
+	return out.flush(w)
+}

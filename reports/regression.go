@@ -1,0 +1,143 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat/combin"
+
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// A gauge is one figure of one strategy, in two results.
+type gauge struct {
+	metric
+	old, new sample
+	// worse and better move a figure to the edges of the margin.
+	worse, better func(float64) float64
+	finding       speedFinding
+	whyUntested   string
+}
+
+type speedFinding string
+
+const (
+	slower       speedFinding = "REGRESSION"
+	faster       speedFinding = "faster"
+	withinMargin speedFinding = "within the margin"
+	noisy        speedFinding = "may be noise"
+	untested     speedFinding = "not judged"
+)
+
+// A p99 moves by this much when the scheduler does, however small it was.
+const leastLatencyChangeMs = 1.0
+
+// measure gives a pair its gauges, if both sides passed on the same workload.
+func (p *pair) measure(before, after *result.Result, margins Margins) {
+	if p.old.Verdict != audit.Pass || p.new.Verdict != audit.Pass || after.Kind == result.KindExplore {
+		return
+	}
+	if after.Kind == result.KindCapacity {
+		p.measureCapacity(searchOf(before, p.old.Run), searchOf(after, p.new.Run))
+		return
+	}
+	if changed := differences(p.old.Run, p.new.Run); len(changed) > 0 {
+		p.unjudged = "the workloads differ in " + list(changed)
+		return
+	}
+	if len(p.old.score) == 0 || len(p.new.score) == 0 {
+		p.unjudged = "there are no timings"
+		return
+	}
+	if !scheduled(p.new.Run) {
+		p.gauges = append(p.gauges, gauge{
+			metric: throughput,
+			worse:  func(perSec float64) float64 { return perSec * (1 - margins.Rate) },
+			better: func(perSec float64) float64 { return perSec / (1 - margins.Rate) },
+		})
+	}
+	p.gauges = append(p.gauges, gauge{
+		metric: tailLatency,
+		worse:  func(ms float64) float64 { return max(ms*(1+margins.P99), ms+leastLatencyChangeMs) },
+		better: func(ms float64) float64 { return min(ms/(1+margins.P99), ms-leastLatencyChangeMs) },
+	})
+	for i, g := range p.gauges {
+		p.gauges[i].old, p.gauges[i].new = p.old.sample(g.read), p.new.sample(g.read)
+	}
+}
+
+func (p *pair) measureCapacity(before, after result.Capacity) {
+	chosenBySearch := func(field string) bool { return slices.Contains([]string{"rate", "users", "stock", "money"}, field) }
+	if before.MaxP99Ms != after.MaxP99Ms || len(slices.DeleteFunc(differences(p.old.Run, p.new.Run), chosenBySearch)) > 0 {
+		p.unjudged = "the workloads or thresholds differ"
+		return
+	}
+	p.gauges = []gauge{{
+		metric: metric{name: "capacity", format: rate}, old: sample{before.PerSec}, new: sample{after.PerSec},
+		finding: untested, whyUntested: "one search has no spread to test",
+	}}
+}
+
+// differences names the conditions that two runs do not share, as result.json
+// does. Another seed is the same workload.
+func differences(a, b result.Run) []string {
+	differs := map[string]bool{"topology": a.Topology != b.Topology, "shards": len(a.Shards) != len(b.Shards)}
+	left, right := reflect.ValueOf(a.Workload), reflect.ValueOf(b.Workload)
+	for _, field := range reflect.VisibleFields(left.Type()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		differs[name] = name != "seed" && field.IsExported() &&
+			!reflect.DeepEqual(left.FieldByIndex(field.Index).Interface(), right.FieldByIndex(field.Index).Interface())
+	}
+	maps.DeleteFunc(differs, func(_ string, differ bool) bool { return !differ })
+	return slices.Sorted(maps.Keys(differs))
+}
+
+// judge tests each gauge against the edge of its margin, on one side. They share
+// one allowance for false alarms between them (Bonferroni's correction).
+func judge(gauges []*gauge) {
+	gauges = slices.DeleteFunc(gauges, func(g *gauge) bool { return g.finding != "" })
+	level := alpha / float64(max(len(gauges), 1))
+	for _, g := range gauges {
+		worse, better := sample(each(g.old, g.worse)), sample(each(g.old, g.better))
+		// direction is above 0 where the new rounds are better than the edge.
+		direction := func(edge sample) int {
+			if g.lowerIsBetter {
+				return cmp.Compare(edge.median(), g.new.median())
+			}
+			return cmp.Compare(g.new.median(), edge.median())
+		}
+		switch {
+		case leastChance(len(g.old), len(g.new)) > level:
+			rounds := 1
+			for leastChance(rounds, rounds) > level {
+				rounds++
+			}
+			g.finding, g.whyUntested = untested, fmt.Sprintf("too few rounds; give both runs --repeat %d or more", max(rounds, roundsForInterval))
+		case direction(worse) >= 0 && direction(better) <= 0:
+			g.finding = withinMargin
+		case direction(worse) < 0 && g.new.chance(worse)/2 <= level:
+			g.finding = slower
+		case direction(better) > 0 && g.new.chance(better)/2 <= level:
+			g.finding = faster
+		default:
+			g.finding = noisy
+		}
+	}
+}
+
+// leastChance is the smallest one-sided p-value that samples of these sizes can give.
+func leastChance(m, n int) float64 {
+	return 1 / combin.GeneralizedBinomial(float64(m+n), float64(m))
+}
+
+func (g gauge) change() string {
+	if g.old.median() <= 0 {
+		return none
+	}
+	return fmt.Sprintf("%+.1f%%", 100*(g.new.median()/g.old.median()-1))
+}
