@@ -83,7 +83,7 @@ func (c *SeededCrowd) Size() (users, attempts int) {
 
 // Click implements [Crowd].
 func (c *SeededCrowd) Click(index int) Click {
-	user := c.user(index)
+	user, _ := c.user(index)
 	click := Click{User: user + 1, Quantity: c.Quantities[0]}
 	if len(c.Quantities) > 1 {
 		click.Quantity = c.Quantities[int(c.draw(2*index)*float64(len(c.Quantities)))]
@@ -111,18 +111,37 @@ func (c *SeededCrowd) Indexes(user int, buffer []int) []int {
 	return buffer
 }
 
-// user is the inverse of Indexes, but counts users from 0.
-func (c *SeededCrowd) user(index int) int {
+// Shard says which of n generators makes an attempt. A user's clicks go to one
+// after another, so that no process sees them all.
+func (c *SeededCrowd) Shard(index, n int) int {
+	user, click := c.user(index)
+	return (user + click) % n
+}
+
+// Part returns the indexes of the attempts that one of n generators makes.
+func (c *SeededCrowd) Part(shard, n int) []int32 {
+	_, attempts := c.Size()
+	part := make([]int32, 0, attempts/n+c.Clicks+c.LaterClicks)
+	for index := range attempts {
+		if c.Shard(index, n) == shard {
+			part = append(part, int32(index))
+		}
+	}
+	return part
+}
+
+// user is the inverse of Indexes, but counts users and their clicks from 0.
+func (c *SeededCrowd) user(index int) (user, click int) {
 	if c.LaterClicks == 0 {
-		return index / c.Clicks
+		return index / c.Clicks, index % c.Clicks
 	}
 	each := c.Clicks + c.LaterClicks
 	first := index / (waveSize * each) * waveSize
 	offset, wave := index-first*each, min(waveSize, c.Users-first)
 	if offset < wave*c.Clicks {
-		return first + offset/c.Clicks
+		return first + offset/c.Clicks, offset % c.Clicks
 	}
-	return first + offset%wave
+	return first + offset%wave, offset / wave
 }
 
 // draw returns a number in [0, 1) that depends only on the seed and n.

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"fmt"
 	"sync"
 )
 
@@ -70,7 +69,7 @@ func (s *sweeper) sweep(ctx context.Context) {
 				mu.Lock()
 				if err != nil {
 					told.Failures++
-					s.ledger.countError(fmt.Errorf("refund: %w", err))
+					s.ledger.CountErrors("refund: "+err.Error(), 1)
 				} else if refund != (Refund{}) {
 					told.Refunds[i] = append(told.Refunds[i], refund)
 				}

@@ -1,38 +1,39 @@
 package bench
 
 import (
+	"errors"
+	"net"
+	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 )
 
 // A Ledger is everything that the callers of one sale were told.
 type Ledger struct {
 	Items []*Item
 	Crowd Crowd
-	// Entries has one entry for each of the crowd's attempts, by index.
+	// Part, unless it is nil, lists the indexes of the only attempts that the
+	// ledger holds. Such a ledger is one shard's, and is merged before its audit.
+	Part []int32
+	// Entries has one entry for each attempt, in the order of their indexes.
 	Entries []Entry
-	// Amounts has the cents of each answer, by index. It is nil for stock.
+	// Amounts has the cents of each entry. It is nil for stock.
 	Amounts []int64
 	// Expiry is nil unless the sale was meant to expire.
 	Expiry *Sweep
-	// Elapsed runs from the opening of the gate to the last answer.
-	Elapsed time.Duration
 	// CutShort is why the crowd did not finish, or nil.
 	CutShort error
 	// Errors counts the messages of attempts and sweeps that went wrong.
 	Errors map[string]int64
 
+	_        [64]byte // keeps what follows off the cache line of what is only read
+	Retries  atomic.Int64
 	errorsMu sync.Mutex
 }
 
 // An Entry is what happened to one attempt. It is kept small because a ledger
 // may hold tens of millions.
 type Entry struct {
-	// BeganNanos runs from the opening of the gate. The times are floats, good
-	// to seven digits, to cover microseconds and hours alike.
-	BeganNanos, LatencyNanos float32
-
-	Retries uint16
 	Outcome Outcome
 	Marks   Marks
 }
@@ -40,10 +41,12 @@ type Entry struct {
 // Marks are the yes-or-no facts about an attempt.
 type Marks uint8
 
-// The marks.
+// The marks. The last two are only for attempts that got no usable answer.
 const (
 	Local       Marks = 1 << iota // answered without asking the store
 	AfterRefund                   // began after every sweeper had finished
+	Excused                       // a fault touched it, or it fell in the fault's window
+	Overdue                       // began after the target's time to recover from a fault
 )
 
 // A Sweep is what the sweepers of an expired sale were told.
@@ -58,28 +61,53 @@ type Sweep struct {
 const maxMessages = 20
 
 // NewLedger returns a ledger in which no attempt has been made.
-func NewLedger(items []*Item, crowd Crowd) *Ledger {
+func NewLedger(items []*Item, crowd Crowd) *Ledger { return NewPartLedger(items, crowd, nil) }
+
+// NewPartLedger is NewLedger for a [Ledger.Part].
+func NewPartLedger(items []*Item, crowd Crowd, part []int32) *Ledger {
 	_, attempts := crowd.Size()
-	ledger := &Ledger{Items: items, Crowd: crowd, Entries: make([]Entry, attempts), Errors: map[string]int64{}}
+	if part != nil {
+		attempts = len(part)
+	}
+	ledger := &Ledger{Items: items, Crowd: crowd, Part: part, Entries: make([]Entry, attempts), Errors: map[string]int64{}}
 	if items[0].Money > 0 {
 		ledger.Amounts = make([]int64, attempts)
 	}
 	return ledger
 }
 
+// index returns the crowd's index for a place in Entries.
+func (l *Ledger) index(place int) int {
+	if l.Part == nil {
+		return place
+	}
+	return int(l.Part[place])
+}
+
+// Click returns the attempt at a place in Entries.
+func (l *Ledger) Click(place int) Click { return l.Crowd.Click(l.index(place)) }
+
 // Record stores what [Ask] returned for an attempt, and returns its entry for
-// the caller to add times. Different indexes may be recorded at once.
-func (l *Ledger) Record(index int, answer Answer, err error) *Entry {
-	entry := &l.Entries[index]
-	entry.Outcome, entry.Retries = answer.Outcome, uint16(min(answer.Retries, 1<<16-1))
+// the caller to mark. Different places may be recorded at once.
+func (l *Ledger) Record(place int, answer Answer, err error) *Entry {
+	entry := &l.Entries[place]
+	entry.Outcome = answer.Outcome
+	if answer.Retries != 0 {
+		l.Retries.Add(int64(answer.Retries))
+	}
 	if answer.Local {
 		entry.Marks |= Local
 	}
-	if l.Amounts != nil {
-		l.Amounts[index] = answer.Amount
+	if l.Amounts != nil && answer.Amount != 0 {
+		l.Amounts[place] = answer.Amount
 	}
 	if err != nil {
-		l.countError(err)
+		message := err.Error()
+		// Without the local port, the same error on many connections counts as one.
+		if op, ok := errors.AsType[*net.OpError](err); ok && op.Source != nil {
+			message = strings.Replace(message, op.Source.String()+"->", "", 1)
+		}
+		l.CountErrors(message, 1)
 	}
 	return entry
 }
@@ -92,12 +120,12 @@ func (l *Ledger) Count() (counts [Unknown + 1]int64) {
 	return counts
 }
 
-func (l *Ledger) countError(err error) {
-	message := err.Error()
+// CountErrors adds to Errors. It may be called from several goroutines.
+func (l *Ledger) CountErrors(message string, count int64) {
 	l.errorsMu.Lock()
 	defer l.errorsMu.Unlock()
 	if _, known := l.Errors[message]; !known && len(l.Errors) >= maxMessages {
 		message = "other messages"
 	}
-	l.Errors[message]++
+	l.Errors[message] += count
 }

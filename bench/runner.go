@@ -1,10 +1,15 @@
 package bench
 
 import (
+	"cmp"
 	"context"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/grabbench/bench/internal/clock"
 )
 
 // A Runner sends a ledger's crowd against a grabber and fills the ledger in.
@@ -12,13 +17,25 @@ import (
 type Runner struct {
 	Ledger  *Ledger
 	Grabber Grabber
-	// Concurrency is the number of goroutines. Each makes its next attempt as
-	// soon as its last is answered.
+	// Concurrency is the number of goroutines. Without a Schedule, each makes its
+	// next attempt as soon as its last is answered.
 	Concurrency int
-	// Expiry, if set, needs a Grabber that is a [Refunder].
-	Expiry *Expiry
 
-	names   numerals
+	// The rest are optional.
+
+	Schedule *Schedule
+	// Expiry needs a Grabber that is a [Refunder].
+	Expiry *Expiry
+	// Ready is called when all the goroutines wait at the gate, which opens as it
+	// returns. An error cuts the run short.
+	Ready func() error
+	// Ask is called in place of [Ask], and may mark the attempt.
+	Ask func(context.Context, Grabber, Attempt) (Answer, Marks, error)
+
+	// Times is filled in by Run.
+	Times Times
+
+	names   names
 	opened  time.Time
 	sweeper *sweeper
 	halted  atomic.Bool
@@ -31,6 +48,26 @@ type Runner struct {
 	unanswered atomic.Int64
 }
 
+// Times is when a run's attempts happened. Its slices follow the ledger's
+// entries. They hold nanoseconds as floats, good to seven digits, to cover
+// microseconds and hours alike in little room.
+type Times struct {
+	// Elapsed runs from the opening of the gate to the last answer, and CPU is
+	// what this process used meanwhile.
+	Elapsed, CPU time.Duration
+	Spans        []Span
+	// Delays is nil without a Schedule.
+	Delays []Delay
+}
+
+// A Span is when an attempt was due, from the opening of the gate, and how long
+// after that it was answered.
+type Span struct{ Due, Latency float32 }
+
+// A Delay is how long after it was due an attempt began. Lag is the part in
+// which a goroutine was free to make it.
+type Delay struct{ Total, Lag float32 }
+
 // Progress returns how many attempts have ended, and how many of those got no
 // answer at all. It may be called during Run.
 func (r *Runner) Progress() (finished, unanswered int64) {
@@ -40,59 +77,147 @@ func (r *Runner) Progress() (finished, unanswered int64) {
 // Run returns when every attempt that was begun has ended. If ctx ends first,
 // no more are begun and the ledger is marked as cut short.
 func (r *Runner) Run(ctx context.Context) {
-	users, attempts := r.Ledger.Crowd.Size()
-	r.names = newNumerals(max(users, attempts))
-	if r.Expiry != nil {
-		r.sweeper = newSweeper(*r.Expiry, r.Grabber.(Refunder), r.Ledger)
-	}
+	r.prepare()
 	defer context.AfterFunc(ctx, func() { r.halted.Store(true) })()
 
-	var ready, done sync.WaitGroup
-	gate := make(chan struct{})
+	attempts := len(r.Ledger.Entries)
 	goroutines := min(r.Concurrency, attempts)
+	var ready, done sync.WaitGroup
+	gate, due := make(chan struct{}), make(chan struct{}, attempts)
 	ready.Add(goroutines)
 	for range goroutines {
 		done.Go(func() {
 			ready.Done()
+			if r.Schedule != nil {
+				r.workWhenDue(ctx, due)
+				return
+			}
 			<-gate
 			r.work(ctx, goroutines)
 		})
 	}
 	ready.Wait()
+	runtime.GC() // so that no strategy pays for the garbage of the one before
+
+	var err error
+	if r.Ready != nil {
+		err = r.Ready()
+	}
+	if err != nil || ctx.Err() != nil {
+		r.halted.Store(true)
+	}
+	cpu := clock.CPU()
 	r.opened = time.Now()
 	close(gate)
+	if r.Schedule != nil && err == nil {
+		err = r.release(due)
+	}
+	close(due)
 	done.Wait()
-	r.Ledger.Elapsed = time.Since(r.opened)
-	r.Ledger.CutShort = context.Cause(ctx)
+	r.Times.Elapsed, r.Times.CPU = time.Since(r.opened), clock.CPU()-cpu
+	r.Ledger.CutShort = cmp.Or(context.Cause(ctx), err)
 }
 
-// work takes one of the first indexes, and then the next free one each time it
+func (r *Runner) prepare() {
+	r.names = newNames(r.Ledger)
+	// A copy touches the memory now, rather than while the clock runs.
+	r.Times.Spans = slices.Repeat([]Span{{}}, len(r.Ledger.Entries))
+	if r.Expiry != nil {
+		r.sweeper = newSweeper(*r.Expiry, r.Grabber.(Refunder), r.Ledger)
+	}
+	if r.Schedule == nil {
+		return
+	}
+	r.Times.Delays = make([]Delay, len(r.Ledger.Entries))
+	place := 0
+	for index, due := range r.Schedule.Times(r.Ledger.Crowd) {
+		if place < len(r.Times.Spans) && r.Ledger.index(place) == index {
+			r.Times.Spans[place].Due = float32(due)
+			place++
+		}
+	}
+}
+
+// work takes one of the first places, and then the next free one each time it
 // finishes an attempt, so that one counter both deals and shows progress.
 func (r *Runner) work(ctx context.Context, goroutines int) {
-	index := int(r.started.Add(1)) - 1
+	place := int(r.started.Add(1)) - 1
 	began := time.Since(r.opened)
-	for index < len(r.Ledger.Entries) && !r.halted.Load() {
-		late := r.sweeper != nil && r.sweeper.reach(ctx, index)
+	for place < len(r.Ledger.Entries) && !r.halted.Load() {
+		late := r.sweeper != nil && r.sweeper.reach(ctx, place)
 		if late {
 			began = time.Since(r.opened)
 		}
-		click := r.Ledger.Crowd.Click(index)
-		answer, err := Ask(ctx, r.Grabber, Attempt{
-			Item:     r.Ledger.Items[click.Item],
-			User:     r.names.of(click.User),
-			Request:  r.names.of(index + 1),
-			Quantity: click.Quantity,
-		})
-		ended := time.Since(r.opened)
-
-		entry := r.Ledger.Record(index, answer, err)
-		entry.BeganNanos, entry.LatencyNanos = float32(began), float32(ended-began)
-		if late {
-			entry.Marks |= AfterRefund
-		}
-		if answer.Outcome == Unknown || answer.Outcome == NotSent {
-			r.unanswered.Add(1)
-		}
-		index, began = goroutines+int(r.finished.Add(1))-1, ended
+		ended := r.attempt(ctx, place, late)
+		r.Times.Spans[place] = Span{float32(began), float32(ended - began)}
+		place, began = goroutines+int(r.finished.Add(1))-1, ended
 	}
+}
+
+// workWhenDue makes an attempt for each signal that it takes from due.
+func (r *Runner) workWhenDue(ctx context.Context, due <-chan struct{}) {
+	var free time.Duration
+	for range due {
+		if r.halted.Load() {
+			return
+		}
+		place := int(r.started.Add(1)) - 1
+		span := &r.Times.Spans[place]
+		dueAt, began := time.Duration(span.Due), time.Since(r.opened)
+		r.Times.Delays[place] = Delay{float32(began - dueAt), float32(began - max(dueAt, free))}
+		free = r.attempt(ctx, place, r.sweeper != nil && r.sweeper.reach(ctx, place))
+		span.Latency = float32(free - dueAt)
+		r.finished.Add(1)
+	}
+}
+
+// Waking more often than the shortest nap would cost more than it gains. The
+// longest keeps a quiet stage from delaying Ctrl-C.
+const shortestNap, longestNap = 50 * time.Microsecond, 50 * time.Millisecond
+
+// release signals once for each attempt as it falls due. It never waits for the
+// target: due has room for them all.
+func (r *Runner) release(due chan<- struct{}) error {
+	alarm, err := clock.NewAlarm()
+	if err != nil {
+		return err
+	}
+	defer alarm.Close()
+	var now time.Duration
+	for place := 0; place < len(r.Times.Spans) && !r.halted.Load() && err == nil; {
+		dueAt := time.Duration(r.Times.Spans[place].Due)
+		if dueAt <= now {
+			due <- struct{}{}
+			place++
+		} else if now = time.Since(r.opened); dueAt > now {
+			err = alarm.Sleep(min(max(dueAt-now, shortestNap), longestNap))
+		}
+	}
+	return err
+}
+
+// attempt makes and records one attempt, and returns when it ended.
+func (r *Runner) attempt(ctx context.Context, place int, afterRefund bool) time.Duration {
+	click := r.Ledger.Click(place)
+	attempt := Attempt{Item: r.Ledger.Items[click.Item], Quantity: click.Quantity}
+	attempt.User, attempt.Request = r.names.of(place, click.User)
+
+	var answer Answer
+	var marks Marks
+	var err error
+	if r.Ask == nil {
+		answer, err = Ask(ctx, r.Grabber, attempt)
+	} else {
+		answer, marks, err = r.Ask(ctx, r.Grabber, attempt)
+	}
+	ended := time.Since(r.opened)
+
+	if afterRefund {
+		marks |= AfterRefund
+	}
+	r.Ledger.Record(place, answer, err).Marks |= marks
+	if answer.Outcome == Unknown || answer.Outcome == NotSent {
+		r.unanswered.Add(1)
+	}
+	return ended
 }

@@ -45,6 +45,9 @@ type Entrant struct {
 	Stale bool
 	// NoTinySale, if not empty, says why the tiny sale is skipped.
 	NoTinySale string
+	// Digest stands for everything that a file's own strategy was made from, so
+	// that shards can tell whether they were given the same one.
+	Digest string
 	// Settle is how long the state must stay the same before it is final.
 	Settle time.Duration
 }

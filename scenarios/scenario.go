@@ -19,16 +19,9 @@ type Scenario struct {
 
 	// Repeat is the number of rounds that each strategy plays. The default is 1.
 	Repeat int `yaml:"repeat" jsonschema:"minimum=1"`
-	// FailOn names the checks whose failure gives exit status 1, or is all (the
-	// default) or none.
-	FailOn []audit.Name `yaml:"fail_on" jsonschema:"oneof_type=string;array"`
-	// MaxP99 fails a run whose 99th percentile of latency is above it.
-	MaxP99 time.Duration `yaml:"max_p99"`
-	// MinRate fails a run that makes fewer attempts a second.
-	MinRate float64 `yaml:"min_rate" jsonschema:"minimum=0"`
-	// MaxErrors fails a run in which a larger fraction of the attempts end as
-	// error, unknown or not_sent.
-	MaxErrors *float64 `yaml:"max_errors" jsonschema:"minimum=0,maximum=1"`
+
+	Gate `yaml:",inline"`
+
 	// Strategies are names of built-ins, or definitions. The default is every
 	// built-in for the kind of sale.
 	Strategies []Strategy `yaml:"strategies"`
@@ -39,6 +32,20 @@ type Scenario struct {
 	Place Place `yaml:"-"`
 }
 
+// A Gate is what a run must hold to for exit status 0.
+type Gate struct {
+	// FailOn names the checks whose failure gives exit status 1, or is all (the
+	// default) or none.
+	FailOn []audit.Name `yaml:"fail_on" json:"fail_on" jsonschema:"oneof_type=string;array"`
+	// MaxP99 fails a run whose 99th percentile of latency is above it.
+	MaxP99 time.Duration `yaml:"max_p99" json:"max_p99"`
+	// MinRate fails a run that makes fewer attempts a second.
+	MinRate float64 `yaml:"min_rate" json:"min_rate" jsonschema:"minimum=0"`
+	// MaxErrors fails a run in which a larger fraction of the attempts end as
+	// error, unknown or not_sent.
+	MaxErrors *float64 `yaml:"max_errors" json:"max_errors" jsonschema:"minimum=0,maximum=1"`
+}
+
 // The words that FailOn takes besides the names of checks.
 const (
 	AllChecks audit.Name = "all"
@@ -47,5 +54,5 @@ const (
 
 // Default returns a scenario with the defaults that a file starts from.
 func Default() *Scenario {
-	return &Scenario{Workload: defaultWorkload(), Repeat: 1, FailOn: []audit.Name{AllChecks}}
+	return &Scenario{Workload: defaultWorkload(), Repeat: 1, Gate: Gate{FailOn: []audit.Name{AllChecks}}}
 }

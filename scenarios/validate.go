@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
@@ -22,6 +24,10 @@ const (
 	MaxConnections = 20_000
 	MaxRepeat      = 1000
 	MaxSweepers    = 1000
+	MaxRate        = 100_000_000
+	MaxStages      = 1000
+	MaxDuration    = 6 * time.Hour
+	MaxRetries     = 100
 )
 
 // A FieldError is a value that a scenario cannot have. Field is its name in a
@@ -37,11 +43,17 @@ func invalid(field, format string, args ...any) *FieldError {
 	return &FieldError{field, fmt.Sprintf(format, args...)}
 }
 
-func within[N int | int64 | float64](field string, value, least, most N) *FieldError {
+func within[N int | int64 | float64 | time.Duration](field string, value, least, most N) *FieldError {
 	if value >= least && value <= most {
 		return nil
 	}
-	return invalid(field, "must be from %v to %v, not %v", least, most, value)
+	show := func(n N) string {
+		if number, ok := any(n).(float64); ok {
+			return strconv.FormatFloat(number, 'f', -1, 64)
+		}
+		return fmt.Sprint(n)
+	}
+	return invalid(field, "must be from %s to %s, not %s", show(least), show(most), bench.Clip(show(value)))
 }
 
 func oneOf[Word ~string](field string, word Word, choices ...Word) *FieldError {
@@ -51,10 +63,12 @@ func oneOf[Word ~string](field string, word Word, choices ...Word) *FieldError {
 	return invalid(field, "cannot be %q%s", word, Suggest(word, choices))
 }
 
-// Validate checks the scenario's values, after any flags have replaced some.
-// Its error is a *FieldError.
+// Validate checks the scenario's values, after any flags have replaced some, and
+// fills in those that follow from others. Its error is a *FieldError.
 func (s *Scenario) Validate() error {
 	err := cmp.Or(
+		s.settlePace(),
+		s.settleFaults(),
 		oneOf("kind", s.Kind, bench.Stock, bench.Packet),
 		within("stock", s.Stock, 1, MaxStock),
 		within("items", s.Items, 1, MaxItems),
@@ -109,7 +123,10 @@ func (s *Scenario) validateGate() *FieldError {
 	if s.MaxP99 < 0 {
 		return invalid("max_p99", "cannot be negative")
 	}
-	return nil
+	if s.MaxErrors != nil && !(*s.MaxErrors >= 0 && *s.MaxErrors <= 1) {
+		return invalid("max_errors", "must be a fraction from 0 to 1, such as 0.01, not %v", *s.MaxErrors)
+	}
+	return within("min_rate", s.MinRate, 0, MaxRate)
 }
 
 func (w *Workload) validateKind() *FieldError {

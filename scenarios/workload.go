@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/split"
 )
 
@@ -47,6 +48,8 @@ type Workload struct {
 	// Rate sends that many attempts a second, whatever the target does. Without
 	// it, each goroutine makes its next attempt when its last is answered.
 	Rate float64 `yaml:"rate" json:"rate,omitempty" jsonschema:"minimum=0"`
+	// Duration is how long the rate lasts. It decides the number of users.
+	Duration time.Duration `yaml:"duration" json:"duration_ns,omitempty"`
 	// Stages vary the rate over time, in place of rate. They decide the number of users.
 	Stages []bench.Stage `yaml:"stages" json:"stages,omitempty"`
 	// Arrivals spaces the attempts of a rate or stages. The default is even.
@@ -78,7 +81,7 @@ func defaultWorkload() Workload {
 func (w *Workload) Attempts() int { return w.Users * (w.Clicks + w.LaterClicks) }
 
 // Crowd returns who makes each attempt.
-func (w *Workload) Crowd() bench.Crowd {
+func (w *Workload) Crowd() *bench.SeededCrowd {
 	crowd := &bench.SeededCrowd{
 		Seed: w.Seed, Users: w.Users, Clicks: w.Clicks, LaterClicks: w.LaterClicks,
 		Items: w.Items, Quantities: w.Quantity,
@@ -89,10 +92,33 @@ func (w *Workload) Crowd() bench.Crowd {
 	return crowd
 }
 
+// Schedule returns when the attempts are due, or nil for a closed loop.
+func (w *Workload) Schedule() *bench.Schedule {
+	stages := w.Stages
+	if w.Rate > 0 {
+		stages = []bench.Stage{{Rate: w.Rate, Duration: time.Duration(float64(w.Attempts()) / w.Rate * float64(time.Second))}}
+	}
+	if len(stages) == 0 {
+		return nil
+	}
+	return &bench.Schedule{Stages: stages, Arrivals: w.Arrivals, Seed: w.Seed}
+}
+
+// FaultSpecs returns the faults of a valid workload.
+func (w *Workload) FaultSpecs() []fault.Spec {
+	specs, _ := fault.ParseAll(w.Faults) // Validate has read them
+	return specs
+}
+
+// NewRunNumber returns a [bench.Item.Run]. Fifteen digits are unguessable enough,
+// and exact in any language.
+func NewRunNumber() string { return strconv.FormatInt(1e14+rand.Int64N(9e14), 10) }
+
 // NewSale returns the items of a sale, under keys that no other sale has.
-func (w *Workload) NewSale() ([]*bench.Item, error) {
-	// Fifteen digits are unguessable enough, and exact in any language.
-	run := strconv.FormatInt(1e14+rand.Int64N(9e14), 10)
+func (w *Workload) NewSale() ([]*bench.Item, error) { return w.Sale(NewRunNumber()) }
+
+// Sale returns the items of the sale with that run number.
+func (w *Workload) Sale(run string) ([]*bench.Item, error) {
 	random := rand.New(rand.NewPCG(w.Seed, 0))
 	items := make([]*bench.Item, w.Items)
 	for i := range items {

@@ -197,6 +197,8 @@ func (a *auditor) duplicateCheck() Check {
 		}
 	}
 	check := userCheck(count)
-	check.Detail = detail
+	if check.Detail = detail; count > 0 && a.duplicates == 0 {
+		check.Unit = "senders"
+	}
 	return check
 }

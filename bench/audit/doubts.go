@@ -16,7 +16,10 @@ func (a *auditor) doubts(unread error) []string {
 	if unread != nil {
 		doubts = append(doubts, "the final state could not be read: "+unread.Error())
 	}
-	counts := a.ledger.Count()
+	var counts [bench.Unknown + 1]int64
+	for _, entry := range a.ledger.Entries {
+		counts[entry.Outcome] += one(entry.Marks&bench.Excused == 0)
+	}
 	for outcome, count := range counts {
 		if outcome := bench.Outcome(outcome); count > 0 && (outcome == 0 || outcome.IsTrouble()) {
 			doubts = append(doubts, fmt.Sprintf("%d of %d attempts ended as %s", count, len(a.ledger.Entries), outcome))

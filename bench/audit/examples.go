@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -39,7 +38,8 @@ func (a *auditor) involvement(name Name) func(*user) bool {
 		return func(u *user) bool {
 			held := max(u.low, u.record.units)
 			served[u.item] += held
-			return u.lateWins > 0 || held > 0 && served[u.item] > a.items[u.item].supply()
+			it := &a.items[u.item]
+			return u.lateWins > 0 || held > 0 && served[u.item] > it.supply() && it.refunds <= 1
 		}
 	case Leftover:
 		return func(u *user) bool { return u.wronged() && u.deniedLeast <= a.items[u.item].remaining() }
@@ -85,11 +85,11 @@ func (it *item) describe(held holding) string {
 	case held.units == 0:
 		return "nothing"
 	case it.recorded.paid:
-		return fmt.Sprintf("%d cents", held.cents)
+		return sprintf("%v cents", held.cents)
 	case !it.recorded.exact:
 		return "a win"
 	case held.units == 1:
 		return "1 unit"
 	}
-	return fmt.Sprintf("%d units", held.units)
+	return sprintf("%v units", held.units)
 }

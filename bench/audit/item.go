@@ -3,6 +3,8 @@ package audit
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"example.com/grabbench/bench"
 )
 
@@ -33,12 +35,22 @@ type fault struct {
 	detail string
 }
 
+// sprintf gives its numbers commas.
+func sprintf(format string, args ...any) string {
+	for i, arg := range args {
+		if number, ok := arg.(int64); ok {
+			args[i] = humanize.Comma(number)
+		}
+	}
+	return fmt.Sprintf(format, args...)
+}
+
 func units(count int64, format string, args ...any) fault {
-	return fault{count: count, detail: fmt.Sprintf(format, args...)}
+	return fault{count: count, detail: sprintf(format, args...)}
 }
 
 func cents(count int64, format string, args ...any) fault {
-	return fault{count: count, cents: true, detail: fmt.Sprintf(format, args...)}
+	return fault{count: count, cents: true, detail: sprintf(format, args...)}
 }
 
 func (it *item) add(u *user) {
@@ -100,7 +112,7 @@ func (it *item) oversell() fault {
 	case over > 0:
 		return units(over, "%s", it.figures())
 	case it.Money > 0 && paid+refund.Cents > it.Money:
-		return cents(paid+refund.Cents-it.Money, "%d cents were paid and %d refunded, out of %d", paid, refund.Cents, it.Money)
+		return cents(paid+refund.Cents-it.Money, "%v cents were paid and %v refunded, out of %v", paid, refund.Cents, it.Money)
 	case it.lateWins > 0 && it.expired:
 		return units(it.lateWins, "requests that began after the refund were paid")
 	}
@@ -112,7 +124,7 @@ func (it *item) leftover() fault {
 	if it.wantedTotal == 0 || left < it.wantedLeast {
 		return fault{}
 	}
-	return units(min(left, it.wantedTotal), "%s, yet requests for %d more were turned away", it.figures(), it.wantedTotal)
+	return units(min(left, it.wantedTotal), "%s, yet requests for %v more were turned away", it.figures(), it.wantedTotal)
 }
 
 func (it *item) balance() fault {
@@ -148,18 +160,18 @@ func (it *item) balanceCents() fault {
 			adrift = max(adrift, gone-it.recorded.cents, it.recorded.cents-gone)
 		}
 		if adrift > 0 {
-			return cents(adrift, "of %d cents, %d are left and %d were refunded, but callers were told of %d%s",
+			return cents(adrift, "of %v cents, %v are left and %v were refunded, but callers were told of %v%s",
 				it.Money, left, refund.Cents, it.cents, it.recordedCents())
 		}
 	} else if left := payable - max(it.cents, it.recorded.cents); it.state.Remaining != nil && left < it.remaining() {
-		return cents(it.remaining()-left, "%d cents are left for %d shares", left, it.remaining())
+		return cents(it.remaining()-left, "%v cents are left for %v shares", left, it.remaining())
 	}
 	if it.underCent > 0 {
 		return units(it.underCent, "shares of less than a cent were handed out")
 	}
 	if stored := it.state.Refunded; it.expired && stored != nil && stored.Cents != it.told.Cents {
 		return cents(max(stored.Cents-it.told.Cents, it.told.Cents-stored.Cents),
-			"the sweepers were told of %d cents refunded and the store records %d", it.told.Cents, stored.Cents)
+			"the sweepers were told of %v cents refunded and the store records %v", it.told.Cents, stored.Cents)
 	}
 	return fault{}
 }
@@ -168,23 +180,29 @@ func (it *item) recordedCents() string {
 	if !it.recorded.paid {
 		return ""
 	}
-	return fmt.Sprintf(" and the store records %d", it.recorded.cents)
+	return sprintf(" and the store records %v", it.recorded.cents)
 }
 
 // figures states the evidence in units.
 func (it *item) figures() string {
-	text := fmt.Sprintf("of a stock of %d, callers were told they got %d", it.Stock, it.low)
+	text := sprintf("of a stock of %v, callers were told they got %v", it.Stock, it.low)
 	if it.high > it.low {
-		text += fmt.Sprintf(" (and may have up to %d)", it.high)
+		text += sprintf(" (and may have up to %v)", it.high)
 	}
 	if shares := it.refunded().Shares; shares > 0 {
-		text += fmt.Sprintf(", %d went back in refunds", shares)
+		text += sprintf(", %v went back to the sender", shares)
+		if it.refunds > 1 {
+			text += sprintf(" in %v refunds", it.refunds)
+		}
 	}
 	if it.recorded.exact {
-		text += fmt.Sprintf(", the store records %d", it.recorded.units)
+		text += sprintf(", the store records %v", it.recorded.units)
 	}
 	if it.state.Remaining != nil {
-		text += fmt.Sprintf(", and the stock left reads %d", *it.state.Remaining)
+		text += sprintf(", and the stock left reads %v", *it.state.Remaining)
+	}
+	if it.Money > 0 {
+		text += sprintf("; of %v cents, callers were told of %v%s", it.Money, it.cents, it.recordedCents())
 	}
 	return text
 }

@@ -60,7 +60,7 @@ type Report struct {
 type Check struct {
 	Status Status `json:"status"`
 	Count  int64  `json:"count"`
-	// Unit is what Count counts: "units", "shares", "cents" or "users".
+	// Unit is what Count counts: "units", "shares", "cents", "users" or "senders".
 	Unit string `json:"unit,omitempty"`
 	// Detail gives the figures of the first item that failed, or says why the
 	// check was not made.

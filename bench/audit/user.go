@@ -43,12 +43,13 @@ func (u *user) fold(ledger *bench.Ledger, indexes []int) {
 		}
 		quantity := ledger.Crowd.Click(index).Quantity
 		u.asked += quantity
-		switch {
-		case entry.Outcome.IsNo():
+		if entry.Outcome.IsNo() || entry.Marks&bench.Overdue != 0 {
 			if u.deniedTotal == 0 || quantity < u.deniedLeast {
 				u.deniedLeast = quantity
 			}
 			u.deniedTotal += quantity
+		}
+		switch {
 		case entry.Outcome == bench.Won:
 			won += quantity
 			if entry.Marks&bench.AfterRefund != 0 {

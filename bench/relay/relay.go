@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // A Policy is called for each new connection, and says what to do on it.
@@ -68,7 +69,7 @@ func (p Policy) wrap(upstream net.Conn) *clientSide {
 type Conn struct {
 	upstream net.Conn
 	hooks    Hooks
-	cut      atomic.Bool
+	cut      atomic.Pointer[error]
 
 	sending sync.Mutex
 	wire    []byte
@@ -100,8 +101,11 @@ func (c *Conn) Send(commands ...Command) {
 
 // Cut closes the connection at both ends. The client gets the replies that have
 // already passed the Reply hook, and then an end of file.
-func (c *Conn) Cut() {
-	if c.cut.Swap(true) {
+func (c *Conn) Cut() { c.CutWith(io.EOF) }
+
+// CutWith is Cut, but a client in this process gets err in place of the end of file.
+func (c *Conn) CutWith(err error) {
+	if !c.cut.CompareAndSwap(nil, &err) {
 		return
 	}
 	_ = c.upstream.Close()
@@ -147,8 +151,8 @@ type clientSide struct {
 }
 
 func (c *clientSide) Write(p []byte) (int, error) {
-	if c.relayed.cut.Load() {
-		return 0, io.EOF
+	if err := c.relayed.cut.Load(); err != nil {
+		return 0, *err
 	}
 	all, err := split(&c.commands, p, c.arrived[:0])
 	c.arrived = all[:0]
@@ -173,8 +177,8 @@ func (c *clientSide) Read(p []byte) (int, error) {
 			return 0, c.failure
 		}
 		n, err := c.Conn.Read(p)
-		if c.relayed.cut.Load() {
-			return 0, io.EOF
+		if err := c.relayed.cut.Load(); err != nil {
+			return 0, *err
 		}
 		if c.relayed.hooks.Reply == nil || n == 0 {
 			return n, err
@@ -197,7 +201,7 @@ func (c *clientSide) hear(more []byte) {
 		if command, paired := c.relayed.answered(reply); paired {
 			c.relayed.hooks.Reply(command, reply)
 		}
-		if c.relayed.cut.Load() {
+		if c.relayed.cut.Load() != nil {
 			return
 		}
 		c.unread = append(c.unread, reply...)
@@ -207,4 +211,21 @@ func (c *clientSide) hear(more []byte) {
 func (c *clientSide) Close() error {
 	c.relayed.Cut()
 	return nil
+}
+
+// A deadline that is set on a cut connection must not hide why it was cut.
+
+func (c *clientSide) SetReadDeadline(t time.Time) error {
+	return c.unlessCut(c.Conn.SetReadDeadline(t))
+}
+
+func (c *clientSide) SetWriteDeadline(t time.Time) error {
+	return c.unlessCut(c.Conn.SetWriteDeadline(t))
+}
+
+func (c *clientSide) unlessCut(err error) error {
+	if c.relayed.cut.Load() != nil {
+		return nil
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/target"
 	"example.com/grabbench/scenarios"
 )
@@ -127,23 +128,10 @@ type Run struct {
 }
 
 // A Fault is what one injected fault did.
-type Fault struct {
-	// Fault is as --fault takes it.
-	Fault string `json:"fault"`
-	Fired int64  `json:"fired"`
-	// Spans are when it acted: one for each outage or stall, or else one from
-	// its first firing to its last.
-	Spans []Span `json:"spans,omitempty"`
-	// RecoverMs runs from the blow to the first of the answers that came back
-	// for good. It is nil for a fault with no single blow, and if they never did.
-	RecoverMs *float64 `json:"recover_ms,omitempty"`
-}
+type Fault = fault.Report
 
-// A Span is a stretch of a run, from the opening of the gate.
-type Span struct {
-	FromMs float64 `json:"from_ms"`
-	ToMs   float64 `json:"to_ms"`
-}
+// A Span is a stretch of a run.
+type Span = fault.Span
 
 // A Shard is one generator's part in a merged run.
 type Shard struct {

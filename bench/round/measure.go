@@ -3,9 +3,7 @@ package round
 import (
 	"slices"
 	"strconv"
-	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/grabbench/bench"
@@ -22,14 +20,15 @@ func Judge(run *result.Run, ledger *bench.Ledger, found Evidence) {
 			run.Attempts += count
 		}
 	}
-	var retries int64
 	for _, entry := range ledger.Entries {
-		retries += int64(entry.Retries)
 		if entry.Marks&bench.Local != 0 {
 			run.LocalAnswers++
 		}
+		if entry.Marks&bench.Excused != 0 {
+			run.Excused++
+		}
 	}
-	run.RetriesPerAttempt = float64(retries) / float64(max(run.Attempts, 1))
+	run.RetriesPerAttempt = float64(ledger.Retries.Load()) / float64(max(run.Attempts, 1))
 	run.Remaining = remaining(found.States)
 	if ledger.Amounts != nil {
 		run.Packet = packet(ledger)
@@ -94,53 +93,20 @@ func packet(ledger *bench.Ledger) *result.Packet {
 	}
 	if len(amounts) > 0 {
 		summary.MeanCents, summary.StdDevCents = stat.PopMeanStdDev(amounts, nil)
+		summary.Spread, summary.SpreadStepCents = spread(amounts, summary.SmallestCents, summary.LuckiestCents)
 	}
 	return &summary
 }
 
-// No attempt outlasts a day, and anything longer is recorded as one.
-const longestLatency = int64(24 * time.Hour)
+const spreadSteps = 20
 
-func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, longestLatency, 3) }
-
-func speed(ledger *bench.Ledger, soldOut bool) *result.Speed {
-	var histograms [bench.Unknown + 1]*hdrhistogram.Histogram
-	var lastWin float64
-	for _, entry := range ledger.Entries {
-		if histograms[entry.Outcome] == nil {
-			histograms[entry.Outcome] = newHistogram()
-		}
-		_ = histograms[entry.Outcome].RecordValue(min(int64(entry.LatencyNanos), longestLatency)) // always in range
-		if entry.Outcome == bench.Won || entry.Outcome == bench.Holds {
-			lastWin = max(lastWin, float64(entry.BeganNanos)+float64(entry.LatencyNanos))
-		}
+// spread counts amounts in equal steps of whole cents.
+func spread(amounts []float64, least, most int64) (counts []int64, step int64) {
+	width := float64(most) - float64(least)
+	step = int64(width/spreadSteps) + 1
+	counts = make([]int64, int(width/float64(step))+1)
+	for _, cents := range amounts {
+		counts[int((cents-float64(least))/float64(step))]++
 	}
-
-	elapsed := max(ledger.Elapsed, 1)
-	speed := &result.Speed{
-		AttemptsPerSec:   float64(len(ledger.Entries)) / elapsed.Seconds(),
-		ElapsedMs:        milliseconds(float64(elapsed)),
-		LatencyByOutcome: map[bench.Outcome]result.Latency{},
-	}
-	if soldOut && lastWin > 0 {
-		speed.SellOutMs = new(milliseconds(min(lastWin, float64(elapsed))))
-	}
-	all := newHistogram()
-	for outcome, histogram := range histograms {
-		if histogram != nil {
-			all.Merge(histogram)
-			speed.LatencyByOutcome[bench.Outcome(outcome)] = latency(histogram)
-		}
-	}
-	speed.Latency = latency(all)
-	return speed
+	return counts, step
 }
-
-func latency(histogram *hdrhistogram.Histogram) result.Latency {
-	at := func(percentile float64) float64 {
-		return milliseconds(float64(histogram.ValueAtPercentile(percentile)))
-	}
-	return result.Latency{P50: at(50), P90: at(90), P99: at(99), P999: at(99.9), Max: milliseconds(float64(histogram.Max()))}
-}
-
-func milliseconds(nanoseconds float64) float64 { return nanoseconds / float64(time.Millisecond) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/internal/clock"
 )
 
 const (
@@ -106,15 +107,9 @@ func (v *Venue) readBack(ctx context.Context, env bench.Env, ledger *bench.Ledge
 	}
 	var before []bench.State
 	for range maxSettles {
-		states, err := v.Entrant.Strategy.ReadBack(ctx, env, ledger.Items)
-		if err != nil {
-			return nil, err
-		}
-		if len(states) != len(ledger.Items) {
-			return nil, fmt.Errorf("ReadBack gave %d states for %d items", len(states), len(ledger.Items))
-		}
-		if settle == 0 {
-			return states, nil
+		states, err := v.readOnce(ctx, env, ledger.Items)
+		if err != nil || settle == 0 {
+			return states, err
 		}
 		for _, state := range states {
 			state.Records.Sort()
@@ -124,11 +119,23 @@ func (v *Venue) readBack(ctx context.Context, env bench.Env, ledger *bench.Ledge
 			return states, nil
 		}
 		before, env.Trace = states, nil
-		select {
-		case <-time.After(settle):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := clock.Sleep(ctx, settle); err != nil {
+			return nil, err
 		}
 	}
 	return nil, fmt.Errorf("it was still changing after %v", maxSettles*settle)
+}
+
+func (v *Venue) readOnce(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
+	for deadline := time.Now().Add(v.readPatience); ; {
+		states, err := v.Entrant.Strategy.ReadBack(ctx, env, items)
+		switch {
+		case err == nil && len(states) != len(items):
+			return nil, fmt.Errorf("ReadBack gave %d states for %d items", len(states), len(items))
+		case err == nil:
+			return states, nil
+		case !time.Now().Before(deadline) || clock.Sleep(ctx, stragglers) != nil:
+			return nil, err
+		}
+	}
 }

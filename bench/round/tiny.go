@@ -36,7 +36,7 @@ func tinyPlan(full scenarios.Workload) (scenarios.Workload, bench.Queue) {
 
 	tiny := scenarios.Workload{
 		Kind: full.Kind, Stock: (wins + 2) * quantity, Items: 1, Split: full.Split, Users: TinyUsers, Clicks: 1,
-		Limit: full.Limit, Quantity: []int64{quantity}, Concurrency: 1, Connections: 1, Seed: full.Seed,
+		Lease: full.Lease, Limit: full.Limit, Quantity: []int64{quantity}, Concurrency: 1, Connections: 1, Seed: full.Seed,
 	}
 	if full.Kind == bench.Packet {
 		// Keep the size of a share, and whether the money divides evenly.
@@ -61,7 +61,7 @@ func (p *Player) TinySale(ctx context.Context) result.Run {
 		return unplayed(run, err)
 	}
 	ledger, script := bench.NewLedger(items, queue), &transcript{}
-	found, err := (&Venue{Player: p, script: script}).sellOnce(ctx, ledger, workload, func(ctx context.Context, _ *bench.Client, grabber bench.Grabber) error {
+	found, err := p.sellTiny(ctx, ledger, script, func(ctx context.Context, grabber bench.Grabber) error {
 		for index, click := range queue {
 			if ledger.CutShort = context.Cause(ctx); ledger.CutShort != nil {
 				return nil
@@ -86,4 +86,14 @@ func (p *Player) TinySale(ctx context.Context) result.Run {
 	}
 	run.TinySale.Verdict, run.TinySale.Transcript = run.Verdict, script.scenes
 	return run
+}
+
+func (p *Player) sellTiny(ctx context.Context, ledger *bench.Ledger, script *transcript, use func(context.Context, bench.Grabber) error) (found Evidence, err error) {
+	err = (&Venue{Player: p, script: script}).open(ctx, nil, func(ctx context.Context, v *Venue) (err error) {
+		found, err = v.Sell(ctx, ledger, func() error {
+			return v.grabbing(ctx, Link{Connections: 1}, nil, func(_ *bench.Client, grabber bench.Grabber) error { return use(ctx, grabber) })
+		})
+		return err
+	})
+	return found, err
 }

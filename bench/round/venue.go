@@ -2,6 +2,7 @@ package round
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -28,6 +29,8 @@ type Venue struct {
 	cleaner  redis.UniversalClient
 	script   *transcript
 	watchdog *watchdog
+	// readPatience is how long a read-back may keep failing, after a fault.
+	readPatience time.Duration
 }
 
 // AtVenue calls use with a context that ends if Redis is lost. If remote is not
@@ -89,6 +92,8 @@ type Link struct {
 	Pipelined   bool
 	// Retries is how often go-redis may resend a command by itself.
 	Retries int
+	// NoBackoff has it resend at once.
+	NoBackoff bool
 	// Policy, if not nil, puts the relay on each connection.
 	Policy relay.Policy
 }
@@ -98,7 +103,7 @@ type Link struct {
 func (v *Venue) Connect(ctx context.Context, link Link) (client *bench.Client, hangUp func(), err error) {
 	client, hangUp = &bench.Client{Env: bench.Env{Connections: link.Connections}}, func() {}
 	if !v.Entrant.NoRedis {
-		config := target.ClientConfig{Connections: link.Connections, Retries: link.Retries}
+		config := target.ClientConfig{Connections: link.Connections, Retries: link.Retries, NoBackoff: link.NoBackoff}
 		if link.Policy != nil {
 			config.Wrap = link.Policy.Dialer
 		}
@@ -112,8 +117,26 @@ func (v *Venue) Connect(ctx context.Context, link Link) (client *bench.Client, h
 	if v.script != nil {
 		client.Trace = v.script.add
 		if client.Redis != nil && !v.Entrant.OwnKeys {
-			client.Redis.AddHook(v.script)
+			client.AddHook(v.script)
 		}
 	}
 	return client, hangUp, nil
+}
+
+// grabbing calls use with a grabber that is open on connections of its own.
+// prepare, unless it is nil, is given the client first.
+func (v *Venue) grabbing(ctx context.Context, link Link, prepare func(*bench.Client), use func(*bench.Client, bench.Grabber) error) error {
+	client, hangUp, err := v.Connect(ctx, link)
+	if err != nil {
+		return err
+	}
+	defer hangUp()
+	if prepare != nil {
+		prepare(client)
+	}
+	grabber, err := v.Entrant.Strategy.Open(ctx, client.Env)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(client, grabber), grabber.Close())
 }

@@ -88,15 +88,15 @@ var ErrRedisLost = errors.New("lost Redis")
 
 // watchAnswers returns a context that ends when attempts keep going unanswered
 // and none is answered, as when a service hangs.
-func watchAnswers(ctx context.Context, runner *bench.Runner) (watched context.Context, stop func()) {
+func watchAnswers(ctx context.Context, runner *bench.Runner, patience time.Duration) (watched context.Context, stop func()) {
 	var answeredThen, unansweredThen int64
 	then := time.Now()
 	return every(ctx, func(context.Context) error {
 		finished, unanswered := runner.Progress()
 		if finished-unanswered > answeredThen {
 			answeredThen, unansweredThen, then = finished-unanswered, unanswered, time.Now()
-		} else if unanswered > unansweredThen && time.Since(then) > answerPatience {
-			return fmt.Errorf("no attempt was answered for %v", answerPatience)
+		} else if unanswered > unansweredThen && time.Since(then) > patience {
+			return fmt.Errorf("no attempt was answered for %v", patience)
 		}
 		return nil
 	})
