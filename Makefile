@@ -1,11 +1,11 @@
-# A real Redis is fetched into .tools if the machine has none.
+# What the machine lacks is fetched into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 SCENARIO ?= flash-sale red-packet
 STRATEGY ?= lua
 FLAGS ?=
 
-.PHONY: bench check bench-peers test lint build install redis
+.PHONY: bench check chaos bench-peers test truth lint build install redis
 
 ## bench: compare the strategies; exits 0 when the comparison ran
 bench: build redis
@@ -16,12 +16,24 @@ check: SCENARIO = flash-sale
 check: build redis
 	bin/grabbench run $(SCENARIO) --strategy '$(STRATEGY)' $(FLAGS)
 
+## chaos: show which strategy survives which fault
+chaos: SCENARIO = chaos
+chaos: build redis
+	bin/grabbench chaos $(SCENARIO) --fail-on none $(FLAGS)
+
 ## bench-peers: measure our speed against other load tools
-bench-peers: build redis
+bench-peers: build redis .tools/bin/vegeta
 	go run ./bench/internal/peers -grabbench bin/grabbench $(FLAGS)
+
+.tools/bin/vegeta:
+	GOBIN='$(CURDIR)/.tools/bin' go install github.com/tsenart/vegeta/v12@v12.13.0
 
 test: redis
 	go test -race -timeout 30m ./...
+
+## truth: test the audit's bounds against what really happened, over 200 seeds
+truth: redis
+	go test -count 1 -timeout 30m ./bench/fault -seeds 200
 
 lint:
 	go vet ./...

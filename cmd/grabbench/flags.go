@@ -12,6 +12,7 @@ import (
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/split"
 	"example.com/grabbench/scenarios"
 )
@@ -45,9 +46,12 @@ func (o overrides) saleFlags(cmd *cobra.Command) {
 	bind(o, f.Int64SliceVar, "quantity", "units per request, or a `list` to draw from", func(s *S) *[]int64 { return &s.Quantity })
 	bind(o, f.Uint64Var, "seed", "the seed of all randomness", func(s *S) *uint64 { return &s.Seed })
 	complete(cmd, "split", split.Rules)
+}
 
-	checks := f.StringSlice("fail-on", nil, "the `checks` whose failure exits 1, or all (the default) or none")
-	o["fail-on"] = func(s *S) {
+// failOnFlag declares the flag that says which checks decide the exit status.
+func (o overrides) failOnFlag(cmd *cobra.Command) {
+	checks := cmd.Flags().StringSlice("fail-on", nil, "the `checks` whose failure exits 1, or all (the default) or none")
+	o["fail-on"] = func(s *scenarios.Scenario) {
 		s.FailOn = nil
 		for _, name := range *checks {
 			s.FailOn = append(s.FailOn, audit.Name(strings.ToLower(strings.TrimSpace(name))))
@@ -56,31 +60,85 @@ func (o overrides) saleFlags(cmd *cobra.Command) {
 	complete(cmd, "fail-on", append([]audit.Name{scenarios.AllChecks, scenarios.NoChecks}, audit.Names...))
 }
 
-// loadFlags declares the flags that say how the crowd is sent.
-func (o overrides) loadFlags(cmd *cobra.Command) {
+// clientFlags declares the flags that say how the crowd reaches its target.
+func (o overrides) clientFlags(cmd *cobra.Command) {
 	type S = scenarios.Scenario
 	f := cmd.Flags()
 	bind(o, f.IntVar, "concurrency", "goroutines", func(s *S) *int { return &s.Concurrency })
 	bind(o, f.IntVar, "connections", "connections to the target", func(s *S) *int { return &s.Connections })
 	bind(o, f.BoolVar, "pipeline", "let concurrent one-command grabs share round trips", func(s *S) *bool { return &s.Pipeline })
-	bind(o, f.IntVar, "repeat", "rounds of each strategy", func(s *S) *int { return &s.Repeat })
-	bind(o, f.DurationVar, "max-p99", "exit 1 if the 99th percentile of latency is above this", func(s *S) *time.Duration { return &s.MaxP99 })
+	bind(o, f.IntVar, "client-retries", "how often go-redis may resend a command by itself", func(s *S) *int { return &s.ClientRetries })
+	bind(o, f.DurationVar, "lease", "how long the built-in strategies' locks last (default 10s; 1s under stall and client-crash)", func(s *S) *time.Duration { return &s.Lease })
+	bind(o, f.DurationVar, "recovery", "how long a target may take to answer again after a fault (default 5s)", func(s *S) *time.Duration { return &s.Recovery })
+}
+
+func (o overrides) arrivalsFlag(cmd *cobra.Command) {
+	bind(o, cmd.Flags().StringVar, "arrivals", "the `spacing` of attempts under a rate: even (the default) or poisson",
+		func(s *scenarios.Scenario) *string { return (*string)(&s.Arrivals) })
+	complete(cmd, "arrivals", []bench.Arrivals{bench.Even, bench.Poisson})
+}
+
+// rateFlags declares the flags of an open loop.
+func (o overrides) rateFlags(cmd *cobra.Command) {
+	rate := cmd.Flags().Float64("rate", 0, "attempts a second, whatever the target does")
+	o["rate"] = func(s *scenarios.Scenario) { s.Rate, s.Stages = *rate, nil }
+	bind(o, cmd.Flags().DurationVar, "duration", "how long to hold the rate, in place of --users", func(s *scenarios.Scenario) *time.Duration { return &s.Duration })
+	o.arrivalsFlag(cmd)
+}
+
+func faultFlag(cmd *cobra.Command, usage string) *[]string {
+	faults := cmd.Flags().StringSlice("fault", nil, usage)
+	var kinds []fault.Kind
+	for _, known := range fault.Kinds {
+		kinds = append(kinds, known.Kind)
+	}
+	complete(cmd, "fault", kinds)
+	return faults
+}
+
+func (o overrides) faultFlag(cmd *cobra.Command) {
+	faults := faultFlag(cmd, "inject a `KIND[=VALUE]`, such as lost-reply=0.05; may be repeated")
+	o["fault"] = func(s *scenarios.Scenario) { s.Faults = *faults }
+}
+
+func (o overrides) p99Flag(cmd *cobra.Command, usage string) {
+	bind(o, cmd.Flags().DurationVar, "max-p99", usage, func(s *scenarios.Scenario) *time.Duration { return &s.MaxP99 })
+}
+
+// thresholdFlags declares the flags that fail a run on its figures.
+func (o overrides) thresholdFlags(cmd *cobra.Command) {
+	o.p99Flag(cmd, "exit 1 if the 99th percentile of latency is above this")
+	bind(o, cmd.Flags().Float64Var, "min-rate", "exit 1 below this many attempts a second", func(s *scenarios.Scenario) *float64 { return &s.MinRate })
+	most := cmd.Flags().Float64("max-errors", 0, "exit 1 if more than this `fraction` of attempts end as error, unknown or not_sent")
+	o["max-errors"] = func(s *scenarios.Scenario) { s.MaxErrors = most }
+}
+
+// set overrides the fields whose flags were given.
+func (o overrides) set(flags *pflag.FlagSet, scenario *scenarios.Scenario) {
+	for name, set := range o {
+		if flags.Changed(name) {
+			set(scenario)
+		}
+	}
 }
 
 // apply overrides a scenario's fields and validates it. An error names the flag
 // or the line that gave the bad value.
 func (o overrides) apply(flags *pflag.FlagSet, scenario *scenarios.Scenario) error {
-	for name, set := range o {
-		if flags.Changed(name) {
-			set(scenario)
-		}
+	o.set(flags, scenario)
+	users := scenario.Place.Field("users")
+	switch {
+	case scenario.IsTimed() && flags.Changed("users"):
+		return errors.New("--users cannot be given with a duration or stages, which decide the number of users")
+	case scenario.IsTimed() && users.Given() && !flags.Changed("duration"):
+		return users.Errorf("users cannot be given with a duration or stages, which decide their number")
 	}
 	err := scenario.Validate()
 	bad, ok := errors.AsType[*scenarios.FieldError](err)
 	if !ok {
 		return err
 	}
-	flag, place := strings.ReplaceAll(bad.Field, "_", "-"), scenario.Place.Field(bad.Field)
+	flag, place := strings.NewReplacer("_", "-", "faults", "fault").Replace(bad.Field), scenario.Place.Field(bad.Field)
 	switch {
 	case flags.Changed(flag):
 		return fmt.Errorf("--%s %s", flag, bad.Problem)

@@ -45,8 +45,8 @@ func doubt(scenario *scenarios.Scenario, run result.Run) error {
 			return fmt.Errorf("%s was asked for but not checked on %s: %s", name, run.Strategy, check.Detail)
 		}
 	}
-	if scenario.MaxP99 > 0 && run.Speed == nil {
-		return fmt.Errorf("%s has no timings to hold against the p99 threshold", run.Strategy)
+	if (scenario.MaxP99 > 0 || scenario.MinRate > 0) && run.Speed == nil {
+		return fmt.Errorf("%s has no timings to hold against the threshold", run.Strategy)
 	}
 	return nil
 }

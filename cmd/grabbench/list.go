@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/scenarios"
 	"example.com/grabbench/strategies"
 )
@@ -14,7 +16,7 @@ import (
 func listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
-		Short: "Show the built-in scenarios and strategies",
+		Short: "Show the built-in scenarios, strategies and faults",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			w := tabwriter.NewWriter(cmd.OutOrStdout(), 20, 0, 2, ' ', 0)
@@ -31,6 +33,10 @@ func listCommand() *cobra.Command {
 				for _, strategy := range strategies.All(kind) {
 					_, _ = fmt.Fprintf(w, "  %s\t%s\n", strategy.Name, strategy.Summary)
 				}
+			}
+			_, _ = fmt.Fprintln(w, "\nFaults, with their default values:")
+			for _, known := range fault.Kinds {
+				_, _ = fmt.Fprintf(w, "  %s\t%s\n", strings.TrimSuffix(string(known.Kind)+"="+known.Default, "="), known.Summary)
 			}
 			return w.Flush()
 		},

@@ -62,6 +62,9 @@ Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusiv
 	}
 	root.AddCommand(
 		runCommand(),
+		chaosCommand(),
+		capacityCommand(),
+		mergeCommand(),
 		listCommand(),
 		initCommand(),
 		schemaCommand(),
@@ -85,10 +88,15 @@ Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusiv
 	return exitBadInput
 }
 
-var userInfo = regexp.MustCompile(`://.*@`)
+var (
+	userInfo      = regexp.MustCompile(`://.*@`)
+	sentinelLogin = regexp.MustCompile(`(sentinel_(?:user|password)=)[^&]*`)
+)
 
-// withoutCredentials hides what stands before the @ of a URL.
-func withoutCredentials(text string) string { return userInfo.ReplaceAllString(text, "://***@") }
+// withoutCredentials hides the logins in a URL.
+func withoutCredentials(text string) string {
+	return userInfo.ReplaceAllString(sentinelLogin.ReplaceAllString(text, "${1}***"), "://***@")
+}
 
 // say writes a message for the user, which may quote anything they typed.
 func say(w io.Writer, format string, args ...any) {

@@ -1,26 +1,32 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/grabbench/bench"
-	"example.com/grabbench/bench/round"
 	"example.com/grabbench/bench/target"
 	"example.com/grabbench/scenarios"
 	"example.com/grabbench/strategies"
-	"example.com/grabbench/strategies/defined"
 )
 
 // A plan is a valid scenario and the strategies chosen for it.
 type plan struct {
 	scenario *scenarios.Scenario
 	entrants []bench.Entrant
+	// variant and point are set where one scenario is played in several ways.
+	variant string
+	point   float64
+}
+
+// vary returns the plan with its scenario changed.
+func (p plan) vary(variant string, change func(*scenarios.Scenario)) (plan, error) {
+	p.scenario, p.variant = new(*p.scenario), variant
+	change(p.scenario)
+	return p, p.scenario.Validate()
 }
 
 // planner holds the flags of a command that plays scenarios.
@@ -30,6 +36,14 @@ type planner struct {
 	redis         redisFlags
 	out           outFlag
 	allowExisting bool
+
+	// A command may set these before it calls plans.
+
+	// manySales says that each strategy must be able to sell more than once.
+	manySales bool
+	// conditions are those that the command adds to the scenario's.
+	conditions strategies.Conditions
+	logSuffix  string
 }
 
 func newPlanner(cmd *cobra.Command) *planner {
@@ -41,6 +55,7 @@ func newPlanner(cmd *cobra.Command) *planner {
 	cmd.Flags().BoolVar(&p.allowExisting, "allow-existing-keys", false, "run a file's own strategies on a Redis that holds keys they could overwrite")
 	p.out.declare(cmd)
 	p.overrides.saleFlags(cmd)
+	p.overrides.failOnFlag(cmd)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(scenarios.BuiltIns, cobra.ShellCompDirectiveDefault)
 	return p
 }
@@ -67,120 +82,14 @@ func (p *planner) plans(cmd *cobra.Command, args []string) (plans []plan, err er
 		if err := p.overrides.apply(cmd.Flags(), scenario); err != nil {
 			return nil, err
 		}
+		if !cmd.Flags().Changed("topology") && !p.redis.isURL() && failsOver(scenario) {
+			p.redis.topology = string(target.Sentinel)
+		}
 		entrants, err := p.entrants(scenario)
 		if err != nil {
 			return nil, err
 		}
-		plans = append(plans, plan{scenario, entrants})
+		plans = append(plans, plan{scenario: scenario, entrants: entrants})
 	}
 	return plans, nil
-}
-
-func builtInNames(kind bench.Kind) (names []string) {
-	for _, strategy := range strategies.All(kind) {
-		names = append(names, strategy.Name)
-	}
-	return names
-}
-
-// entrants returns the strategies that --strategy names, or else the file's, or
-// else every built-in.
-func (p *planner) entrants(scenario *scenarios.Scenario) (entrants []bench.Entrant, err error) {
-	var listed []string
-	for i, entry := range scenario.Strategies {
-		place := scenario.Place.Field("strategies").Index(i)
-		if entry.IsBuiltIn() {
-			entry.Name = strings.ToLower(entry.Name)
-		}
-		switch known := builtInNames(scenario.Kind); {
-		case strings.TrimSpace(entry.Name) == "":
-			return nil, place.Errorf("a strategy needs a name")
-		case slices.Contains(listed, entry.Name):
-			return nil, place.Errorf("two strategies are named %q", entry.Name)
-		case entry.IsBuiltIn() && !slices.Contains(known, entry.Name):
-			return nil, place.Errorf("%w", unknownStrategy(scenario.Kind, entry.Name, known))
-		}
-		listed = append(listed, entry.Name)
-	}
-	chosen := p.strategies
-	if len(chosen) == 0 {
-		chosen = listed
-	}
-	if len(chosen) == 0 {
-		for _, builtIn := range strategies.Lineup(scenario.Kind, strategies.Conditions{
-			Expiry: scenario.Expiry != nil, Faults: len(scenario.Faults) > 0,
-			Replicas: p.redis.layout() != target.Single, Cluster: p.redis.layout() == target.Cluster,
-		}) {
-			chosen = append(chosen, builtIn.Name)
-		}
-	}
-	for _, name := range chosen {
-		entrant, err := p.entrant(scenario, listed, strings.TrimSpace(name))
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(entrants, func(e bench.Entrant) bool { return e.Name == entrant.Name }) {
-			entrants = append(entrants, entrant)
-		}
-	}
-	return entrants, nil
-}
-
-func (p *planner) entrant(scenario *scenarios.Scenario, listed []string, name string) (bench.Entrant, error) {
-	if i := slices.Index(listed, name); i >= 0 && !scenario.Strategies[i].IsBuiltIn() {
-		return defined.Compile(scenario, i, defined.Options{SharedRedis: p.redis.isURL(), Database: p.redis.database(), LogDir: p.out.path})
-	}
-	builtIn, found := strategies.Find(scenario.Kind, strings.ToLower(name))
-	if !found {
-		known := slices.Compact(slices.Sorted(slices.Values(append(listed, builtInNames(scenario.Kind)...))))
-		return bench.Entrant{}, unknownStrategy(scenario.Kind, name, known)
-	}
-	sample := &bench.Item{Stock: scenario.Stock, Limit: scenario.Limit, Money: scenario.Money}
-	return bench.Entrant{Name: builtIn.Name, Strategy: builtIn}, builtIn.Fits(sample, scenario.Items)
-}
-
-func unknownStrategy(kind bench.Kind, name string, known []string) error {
-	return fmt.Errorf("there is no %s strategy %q%s", kind, name, scenarios.Suggest(name, known))
-}
-
-// start gets a Redis with room for the plans, or returns nil if they need none.
-func (p *planner) start(cmd *cobra.Command, plans []plan) (*target.Target, error) {
-	connections, needed, ownKeys := 0, false, false
-	for _, plan := range plans {
-		connections = max(connections, round.Connections(plan.scenario.Workload))
-		for _, entrant := range plan.entrants {
-			needed, ownKeys = needed || !entrant.NoRedis, ownKeys || entrant.OwnKeys
-		}
-	}
-	connections += round.ExtraConnections
-	if !needed {
-		return nil, unavailable(target.CheckFileLimit(connections))
-	}
-	server, err := p.redis.start(cmd)
-	if err != nil {
-		return nil, err
-	}
-	err = unavailable(server.CheckRoom(cmd.Context(), connections))
-	if err == nil && ownKeys && !server.Disposable() && !p.allowExisting {
-		err = refuseKeys(cmd.Context(), server)
-	}
-	if err != nil {
-		_ = server.Close()
-		return nil, err
-	}
-	return server, nil
-}
-
-func refuseKeys(ctx context.Context, server *target.Target) error {
-	client := server.NewClient(target.ClientConfig{})
-	defer func() { _ = client.Close() }()
-	const cure = "A strategy from a file names its own keys and could overwrite others. " +
-		"Use an empty database, or drop --redis for a disposable Redis, or pass --allow-existing-keys"
-	switch keys, err := client.DBSize(ctx).Result(); {
-	case err != nil:
-		return unavailable(fmt.Errorf("cannot tell whether the database at %s is empty (%w). %s", server.Server.Address, err, cure))
-	case keys > 0:
-		return fmt.Errorf("the database at %s is not empty (keys: %d). %s", server.Server.Address, keys, cure)
-	}
-	return nil
 }

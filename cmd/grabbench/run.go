@@ -1,17 +1,12 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/result"
-	"example.com/grabbench/bench/round"
 	"example.com/grabbench/bench/target"
 	"example.com/grabbench/reports"
+	"example.com/grabbench/scenarios"
 )
 
 func runCommand() *cobra.Command {
@@ -21,89 +16,66 @@ func runCommand() *cobra.Command {
 		Long:  "Run strategies under load and audit each. The default scenario is flash-sale.\nA flag overrides the scenario's field of the same name.",
 		Example: `  grabbench run --strategy lua
   grabbench run red-packet --users 100000 --fail-on none
-  grabbench run coupon.yaml --dry-run`,
+  grabbench run coupon.yaml --dry-run
+  grabbench run --strategy lua --rate 5000 --duration 10s --max-p99 10ms
+  grabbench run --strategy lua --fault lost-reply=0.05 --client-retries 3`,
 	}
 	planner := newPlanner(cmd)
-	planner.overrides.loadFlags(cmd)
+	planner.overrides.clientFlags(cmd)
+	planner.overrides.rateFlags(cmd)
+	planner.overrides.faultFlag(cmd)
+	planner.overrides.thresholdFlags(cmd)
+	bind(planner.overrides, cmd.Flags().IntVar, "repeat", "rounds of each strategy, after a warm-up", func(s *scenarios.Scenario) *int { return &s.Repeat })
+	sweep := cmd.Flags().String("sweep", "", "vary concurrency, connections or latency, as in `concurrency=10,100,1000`")
 	dryRun := cmd.Flags().Bool("dry-run", false, "play only the tiny sale, and print its calls, replies and matched rules")
+	var shard shardFlags
+	shard.declare(cmd)
+	cmd.MarkFlagsMutuallyExclusive("sweep", "dry-run", "shard")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := shard.read(cmd, planner); err != nil {
+			return err
+		}
+		planner.manySales = cmd.Flags().Changed("sweep")
 		plans, err := planner.plans(cmd, args)
-		if err != nil {
+		kind, swept := result.KindRun, ""
+		if err == nil && planner.manySales {
+			kind = result.KindSweep
+			swept, plans, err = sweepPlans(*sweep, plans)
+		}
+		switch {
+		case err != nil:
 			return err
+		case *dryRun:
+			return playTinySales(cmd, planner, plans)
+		case shard.given:
+			return shard.run(cmd, args, planner, plans)
 		}
-		defer planner.out.close()
-		if err := planner.out.open(); err != nil {
-			return err
-		}
-		server, err := planner.start(cmd, plans)
-		if err != nil {
-			return err
-		}
-		defer stopRedis(cmd, server)
-
-		tuneRuntime(server, plans)
-		r := result.New(result.KindRun, commandLine(cmd, args))
-		if server != nil {
-			r.Server = &server.Server
-		}
-		r.Runs = play(cmd.Context(), cmd.ErrOrStderr(), server, plans, *dryRun)
-		if *dryRun {
-			_ = reports.DryRun(cmd.OutOrStdout(), r.Runs) // a closed pipe changes no verdict
-		} else if err := planner.out.publish(cmd, r); err != nil {
-			return err
-		}
-		return gate(plans, r.Runs)
+		return planner.conduct(cmd, args, kind, plans, func(server *target.Target, r *result.Result) {
+			r.Swept, r.Runs = swept, newStage(cmd, server).play(plans)
+		})
 	}
 	return cmd
 }
 
-// play interleaves the rounds, so that a noisy moment does not fall on one
-// strategy alone. Once ctx ends or Redis is lost, the rest come back unplayed.
-func play(ctx context.Context, log io.Writer, server *target.Target, plans []plan, dryRun bool) (runs []result.Run) {
-	ctx, lose := context.WithCancelCause(ctx)
-	defer lose(nil)
+func playTinySales(cmd *cobra.Command, planner *planner, plans []plan) error {
+	defer planner.out.close()
+	if err := planner.out.open(); err != nil { // for a service's log
+		return err
+	}
+	server, err := planner.start(cmd, plans)
+	if err != nil {
+		return err
+	}
+	defer stopRedis(cmd, server)
+	s := newStage(cmd, server)
+	var runs []result.Run
 	for _, plan := range plans {
-		var players []*round.Player
-		for _, entrant := range plan.entrants {
-			players = append(players, &round.Player{
-				Scenario: plan.scenario, Entrant: entrant, Redis: server, Lost: lose,
-				Warn: func(message string) { say(log, "warning: %s", message) },
-				Follow: func(runner *bench.Runner) func() {
-					return showProgress(log, entrant.Name, int64(plan.scenario.Attempts()), func() int64 {
-						finished, _ := runner.Progress()
-						return finished
-					})
-				},
-			})
+		for _, player := range s.players(plan) {
+			runs = append(runs, player.TinySale(s.ctx))
 		}
-		if dryRun {
-			for _, player := range players {
-				runs = append(runs, player.TinySale(ctx))
-			}
-			continue
-		}
-		for range plan.scenario.Repeat {
-			for _, player := range players {
-				run := player.Play(ctx)
-				runs = append(runs, run)
-				if run.Attempts > 0 {
-					say(log, "%s", outcomeLine(run, plan.scenario.Repeat))
-				}
-			}
-		}
+		plan.scenario.Gate = scenarios.Gate{FailOn: plan.scenario.FailOn} // a tiny sale has no timings
 	}
-	return runs
-}
-
-func outcomeLine(run result.Run, rounds int) string {
-	line := run.Scenario + ", " + run.Strategy
-	if rounds > 1 {
-		line += fmt.Sprintf(", round %d of %d", run.Round, rounds)
-	}
-	line += fmt.Sprintf(": %s, %d attempts", run.Verdict, run.Attempts)
-	if run.Speed != nil {
-		line += fmt.Sprintf(" in %.2f s", run.ElapsedMs/1000)
-	}
-	return line
+	_ = reports.DryRun(cmd.OutOrStdout(), runs) // a closed pipe changes no verdict
+	return gate(plans, runs)
 }

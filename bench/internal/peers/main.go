@@ -48,9 +48,14 @@ func (l *lab) comparisons() []comparison {
 	batch := l.builtIn(bench.Stock, "lua-batch", few)
 	piped, plain := l.builtIn(bench.Stock, "lua", few, "--pipeline"), l.builtIn(bench.Stock, "lua", few, "--connections", "50")
 	return []comparison{
-		{"lua-batch, 1% win", batch, stockPeer, pipelined, 3},
-		{"lua-batch, all win", l.builtIn(bench.Stock, "lua-batch", all), l.redisBenchmark(bench.Stock, all, 10, 100), pipelined, 2},
-		{"lua --pipeline", piped, stockPeer, pipelined, 0.9},
+		{"lua-batch, 1% win", batch, stockPeer, pipelined, 4},
+		{"lua-batch, all win", l.builtIn(bench.Stock, "lua-batch", all), l.redisBenchmark(bench.Stock, all, 10, 100), pipelined, 2.5},
+		{"lua --pipeline", piped, stockPeer, pipelined, 1},
+		{"lua on 50 connections", plain, l.redisBenchmark(bench.Stock, few, 50, 1), "redis-benchmark -c 50 -P 1", 0.8},
+		{"lua-batch on 10,000 goroutines", l.builtIn(bench.Stock, "lua-batch", few, "--concurrency", "10000"), batch, "on 1,000", 0.7},
+		{"lua-batch through the relay", l.relayed("lua-batch", few), batch, "direct", 0.5},
+		{"lua through the relay", l.relayed("lua", few, "--connections", "50"), plain, "direct", 0.5},
+		{"lua-batch on two shards", l.sharded(2, few), batch, "one generator", 0.8},
 		{"do-nothing strategy", l.doNothing, batch, "lua-batch", 5},
 		{"packet lua-batch, 1% win", l.builtIn(bench.Packet, "lua-batch", few), l.redisBenchmark(bench.Packet, few, 10, 100), pipelined, 3},
 		{"packet lua-batch, all win", l.builtIn(bench.Packet, "lua-batch", all), l.redisBenchmark(bench.Packet, all, 10, 100), pipelined, 2},
@@ -94,7 +99,7 @@ func run() (err error) {
 	out := table.NewWriter()
 	out.AppendHeader(table.Row{"ours", "attempts/s", "peer", "attempts/s", "median ratio", "range", "goal"})
 	defer func() { fmt.Println(out.RenderMarkdown()) }()
-	for _, c := range l.comparisons() {
+	for _, c := range append(l.comparisons(), l.serveComparisons()...) {
 		if !wanted.MatchString(c.name) {
 			continue
 		}

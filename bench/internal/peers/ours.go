@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/result"
@@ -15,16 +19,25 @@ import (
 
 const goroutines = 1000
 
+func (l *lab) runArgs(scenario string, flags ...string) []string {
+	return append([]string{
+		"run", scenario, "--redis", "redis://" + l.redis.Server.Address, "--out", l.dir,
+		"--users", strconv.Itoa(l.attempts), "--clicks", "1", "--later-clicks", "0", "--concurrency", strconv.Itoa(goroutines),
+	}, flags...)
+}
+
 // grab runs grabbench as a user would. It fails unless the audit passes.
 func (l *lab) grab(ctx context.Context, scenario string, flags ...string) (float64, error) {
+	return l.rate(ctx, l.runArgs(scenario, flags...)...)
+}
+
+// rate runs a command that writes a result to the lab's folder.
+func (l *lab) rate(ctx context.Context, args ...string) (float64, error) {
 	if err := l.settle(ctx); err != nil {
 		return 0, err
 	}
-	args := []string{
-		"run", scenario, "--redis", "redis://" + l.redis.Server.Address, "--out", l.dir,
-		"--users", strconv.Itoa(l.attempts), "--clicks", "1", "--later-clicks", "0", "--concurrency", strconv.Itoa(goroutines),
-	}
-	if _, err := output(ctx, l.grabbench, append(args, flags...)...); err != nil {
+	// A fault that is not meant to fire leaves the run inconclusive.
+	if _, err := output(ctx, l.grabbench, args...); err != nil && !strings.Contains(err.Error(), "is inconclusive: the fault "+idleFault+" never fired") {
 		return 0, err
 	}
 	r, err := result.Read(l.dir)
@@ -32,6 +45,33 @@ func (l *lab) grab(ctx context.Context, scenario string, flags ...string) (float
 		return 0, err
 	}
 	return r.Runs[0].AttemptsPerSec, nil
+}
+
+// idleFault has the relay read every command and reply, and lose none.
+const idleFault = "lost-reply=0"
+
+func (l *lab) relayed(strategy string, stock int, flags ...string) measure {
+	return l.builtIn(bench.Stock, strategy, stock, append(flags, "--fault", idleFault)...)
+}
+
+// sharded runs lua-batch from several processes, and merges their parts.
+func (l *lab) sharded(shards, stock int) measure {
+	return func(ctx context.Context) (float64, error) {
+		id := rand.Text()
+		parts := filepath.Join(l.dir, id)
+		var generators errgroup.Group
+		for i := range shards {
+			generators.Go(func() error {
+				_, err := output(ctx, l.grabbench, l.runArgs("flash-sale", "--strategy", "lua-batch", "--stock", strconv.Itoa(stock),
+					"--shard", fmt.Sprintf("%d/%d", i, shards), "--run-id", id, "--out", parts)...)
+				return err
+			})
+		}
+		if err := generators.Wait(); err != nil {
+			return 0, err
+		}
+		return l.rate(ctx, "merge", parts, "--out", l.dir)
+	}
 }
 
 // centsPerShare is the mean share of the packets that are measured.

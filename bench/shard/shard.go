@@ -1,0 +1,57 @@
+// Package shard lets several generators share a run: a starting gate on Redis, a
+// file for each generator's part, and the merging of those files into one result.
+package shard
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// MaxShards is the limit on the generators of one run.
+const MaxShards = 1000
+
+// A Seat is one generator's place in a run.
+type Seat struct {
+	RunID string `json:"run_id"`
+	Index int    `json:"index"`
+	Count int    `json:"count"`
+	// Fingerprint is the same for generators that were given the same work.
+	Fingerprint string `json:"fingerprint"`
+}
+
+var goodRunID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,100}$`)
+
+// ParseSeat reads the values of --shard and --run-id.
+func ParseSeat(shard, runID string) (Seat, error) {
+	index, count, _ := strings.Cut(shard, "/")
+	i, indexErr := strconv.Atoi(index)
+	n, countErr := strconv.Atoi(count)
+	seat := Seat{RunID: runID, Index: i, Count: n}
+	if indexErr != nil || countErr != nil || !seat.valid() {
+		return seat, fmt.Errorf("--shard takes I/N, with I from 0 to N-1 and N up to %d, not %q", MaxShards, shard)
+	}
+	if !goodRunID.MatchString(runID) {
+		return seat, errors.New("--shard needs a --run-id that is new for each run: up to 100 letters, digits, dots, dashes and underscores")
+	}
+	return seat, nil
+}
+
+func (s Seat) valid() bool { return s.Index >= 0 && s.Index < s.Count && s.Count <= MaxShards }
+
+// The problems that taint every round, however it ended.
+const (
+	startedTwice  = "was started twice"
+	otherScenario = "was given a different scenario, strategies or shard count than shard 0"
+)
+
+// A Problem is what one shard did that ended the run.
+type Problem struct {
+	Shard int `json:"shard"`
+	// What reads on from the shard's name.
+	What string `json:"what"`
+}
+
+func (p *Problem) Error() string { return fmt.Sprintf("shard %d %s", p.Shard, p.What) }

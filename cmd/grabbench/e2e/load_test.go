@@ -1,0 +1,111 @@
+//go:build linux
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// A freeze sets a floor under the latency, however slow the machine is.
+func TestAFrozenRedisShowsInP99(t *testing.T) {
+	need(t, "redis-server")
+	d, s := newDesk(t), newServer(t)
+	p := d.start("run", "--redis", s.url, "--strategy", "lua", "--rate", "1000", "--duration", "3s", "--concurrency", "4", "--out", "out")
+	p.await("the load", func() bool { return s.calls()["evalsha"] > 50 })
+	s.do("client", "pause", 500)
+	p.wait().wantExit(0)
+	run := d.result("out").Runs[0]
+	if run.Attempts != 3000 || run.OpenLoop.ScheduledPerSec != 1000 || run.Latency.P99 < 400 || run.OpenLoop.ServiceTime.P99 >= run.Latency.P99 {
+		t.Errorf("%d attempts, latency %+v, %+v", run.Attempts, run.Latency, run.OpenLoop)
+	}
+}
+
+func TestStagesDecideTheCrowd(t *testing.T) {
+	need(t, "redis-server")
+	d := newDesk(t)
+	d.write("stages.yaml", `
+stock: 100
+arrivals: poisson
+stages:
+  - {rate: 1000, duration: 200ms, ramp: true}
+  - {rate: 4000, duration: 100ms}
+  - {rate: 1000, duration: 100ms}
+strategies: [lua]
+`)
+	d.run("run", "stages.yaml", "--redis", "process", "--out", "out").wantExit(0)
+	run := d.result("out").Runs[0]
+	var answers, won int64
+	for i := range run.Timeline.Answers {
+		answers, won = answers+run.Timeline.Answers[i], won+run.Timeline.UnitsWon[i]
+	}
+	if run.Attempts != 600 || answers != 600 || won != 100 {
+		t.Errorf("%d attempts; the timeline has %d answers and %d units", run.Attempts, answers, won)
+	}
+	d.run("run", "stages.yaml", "--users", "5").wantExit(2).wantText("--users")
+}
+
+func TestThresholdsFromFlagsAndFiles(t *testing.T) {
+	need(t, "redis-server")
+	d := newDesk(t)
+	const sale = "stock: 20\nusers: 100\nstrategies: [lua]\nfaults: lost-reply=0.2\n"
+	d.write("sale.yaml", sale)
+	for name, values := range map[string][2]string{"max-p99": {"1h", "1ns"}, "min-rate": {"0.01", "100000000"}, "max-errors": {"0.9", "0"}} {
+		d.write("strict.yaml", sale+strings.ReplaceAll(name, "-", "_")+": "+values[1])
+		d.run("run", "strict.yaml", "--redis", "process").wantExit(1).wantText("threshold")
+		d.run("run", "sale.yaml", "--redis", "process", "--"+name, values[1]).wantExit(1).wantText("threshold")
+		d.run("run", "strict.yaml", "--redis", "process", "--"+name, values[0]).wantExit(0)
+	}
+}
+
+func TestRoundsAreInterleavedAfterAWarmUp(t *testing.T) {
+	need(t, "redis-server")
+	d, s := newDesk(t), newServer(t)
+	d.run("run", "--redis", s.url, "--strategy", "lua,lua-gate", "--stock", "500", "--users", "100", "--clicks", "1", "--repeat", "2", "--out", "out").wantExit(0)
+	var order []string
+	for _, run := range d.result("out").Runs {
+		order = append(order, run.Strategy)
+	}
+	if calls := s.calls()["evalsha"]; strings.Join(order, " ") != "lua lua-gate lua lua-gate" || calls < 600 || calls > 620 {
+		t.Errorf("rounds %v made %d calls", order, calls)
+	}
+}
+
+func TestSweeps(t *testing.T) {
+	need(t, "redis-server")
+	d := newDesk(t)
+	for sweep, second := range map[string]func(result.Run) bool{
+		"concurrency=1,8": func(run result.Run) bool { return run.Workload.Concurrency == 8 },
+		"connections=2,8": func(run result.Run) bool { return run.Workload.Connections == 8 },
+		"latency=0,8ms":   func(run result.Run) bool { return run.Faults[0].Fault == "latency=8ms" },
+	} {
+		d.run("run", "chaos", "--redis", "process", "--strategy", "lua", "--users", "250", "--sweep", sweep, "--out", "out").wantExit(0)
+		if r := d.result("out"); !strings.HasPrefix(sweep, r.Swept+"=") || len(r.Runs) != 2 || r.Runs[1].Point != 8 || !second(r.Runs[1]) {
+			t.Errorf("%s gave %+v", sweep, r)
+		}
+	}
+	d.run("run", "--sweep", "conections=1,2").wantExit(2).wantText("connections")
+	d.run("run", "--sweep", "concurrency=0,2").wantExit(2).wantText("concurrency must be")
+}
+
+func TestCapacity(t *testing.T) {
+	need(t, "redis-server")
+	d := newDesk(t)
+	// One connection and at least 0.8 ms a grab allow 1,250 a second at the most.
+	d.run("capacity", "chaos", "--redis", "process", "--strategy", "lua", "--users", "250", "--max-p99", "1s", "--trial", "500ms",
+		"--connections", "1", "--fault", "latency=1ms", "--out", "out").wantExit(0)
+	r := d.result("out")
+	found, run := r.Capacities[0], r.Runs[0]
+	if found.PerSec == 0 || found.PerSec > 4000 || found.Limit == "" || run.Workload.Rate != found.PerSec || *run.Remaining <= 0 || run.Verdict != audit.Pass {
+		t.Errorf("found %+v, with a run at %v that left %d", found, run.Workload.Rate, *run.Remaining)
+	}
+
+	d.run("capacity", "chaos", "--redis", "process", "--strategy", "watch", "--users", "100", "--fault", "latency=5ms", "--max-p99", "1s", "--out", "out").wantExit(1)
+	if found := d.result("out").Capacities[0]; found.PerSec != 0 || !strings.Contains(found.Limit, "leftover") {
+		t.Errorf("a strategy that fails its audit has %+v", found)
+	}
+	d.run("capacity").wantExit(2).wantText("--max-p99")
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/scenarios"
+	"example.com/grabbench/strategies"
+	"example.com/grabbench/strategies/defined"
+)
+
+func builtInNames(kind bench.Kind) (names []string) {
+	for _, strategy := range strategies.All(kind) {
+		names = append(names, strategy.Name)
+	}
+	return names
+}
+
+// entrants returns the strategies that --strategy names, or else the file's, or
+// else every built-in.
+func (p *planner) entrants(scenario *scenarios.Scenario) (entrants []bench.Entrant, err error) {
+	var listed []string
+	for i, entry := range scenario.Strategies {
+		place := scenario.Place.Field("strategies").Index(i)
+		if entry.IsBuiltIn() {
+			entry.Name = strings.ToLower(entry.Name)
+		}
+		switch known := builtInNames(scenario.Kind); {
+		case strings.TrimSpace(entry.Name) == "":
+			return nil, place.Errorf("a strategy needs a name")
+		case slices.Contains(listed, entry.Name):
+			return nil, place.Errorf("two strategies are named %q", entry.Name)
+		case entry.IsBuiltIn() && !slices.Contains(known, entry.Name):
+			return nil, place.Errorf("%w", unknownStrategy(scenario.Kind, entry.Name, known))
+		}
+		listed = append(listed, entry.Name)
+	}
+	chosen := p.strategies
+	if len(chosen) == 0 {
+		chosen = listed
+	}
+	if len(chosen) == 0 {
+		for _, builtIn := range strategies.Lineup(scenario.Kind, strategies.Conditions{
+			Expiry: scenario.Expiry != nil, Faults: p.conditions.Faults || len(scenario.Faults) > 0,
+			Replicas: p.redis.layout() != target.Single, Cluster: p.conditions.Cluster || p.redis.layout() == target.Cluster,
+		}) {
+			chosen = append(chosen, builtIn.Name)
+		}
+	}
+	for _, name := range chosen {
+		entrant, err := p.entrant(scenario, listed, strings.TrimSpace(name))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(entrants, func(e bench.Entrant) bool { return e.Name == entrant.Name }) {
+			entrants = append(entrants, entrant)
+		}
+	}
+	return entrants, nil
+}
+
+func (p *planner) entrant(scenario *scenarios.Scenario, listed []string, name string) (bench.Entrant, error) {
+	if i := slices.Index(listed, name); i >= 0 && !scenario.Strategies[i].IsBuiltIn() {
+		if p.manySales {
+			scenario = new(*scenario)
+			scenario.Repeat++
+		}
+		return defined.Compile(scenario, i, defined.Options{
+			SharedRedis: p.redis.isURL(), Database: p.redis.database(), LogDir: p.out.path, LogSuffix: p.logSuffix,
+		})
+	}
+	builtIn, found := strategies.Find(scenario.Kind, strings.ToLower(name))
+	if !found {
+		known := slices.Compact(slices.Sorted(slices.Values(append(listed, builtInNames(scenario.Kind)...))))
+		return bench.Entrant{}, unknownStrategy(scenario.Kind, name, known)
+	}
+	sample := &bench.Item{Stock: scenario.Stock, Limit: scenario.Limit, Money: scenario.Money}
+	return bench.Entrant{Name: builtIn.Name, Strategy: builtIn}, builtIn.Fits(sample, scenario.Items)
+}
+
+func unknownStrategy(kind bench.Kind, name string, known []string) error {
+	return fmt.Errorf("there is no %s strategy %q%s", kind, name, scenarios.Suggest(name, known))
+}

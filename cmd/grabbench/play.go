@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/round"
+	"example.com/grabbench/bench/target"
+)
+
+// A stage is where plans are played: one Redis, and a log.
+type stage struct {
+	// ctx ends on Ctrl-C or when Redis is lost. Rounds then come back unplayed.
+	ctx    context.Context
+	lose   context.CancelCauseFunc
+	log    io.Writer
+	server *target.Target
+}
+
+func newStage(cmd *cobra.Command, server *target.Target) *stage {
+	s := &stage{log: cmd.ErrOrStderr(), server: server}
+	s.ctx, s.lose = context.WithCancelCause(cmd.Context())
+	return s
+}
+
+func (s *stage) players(plan plan) (players []*round.Player) {
+	for _, entrant := range plan.entrants {
+		players = append(players, &round.Player{
+			Scenario: plan.scenario, Entrant: entrant, Redis: s.server, Lost: s.lose,
+			Warn: func(message string) { say(s.log, "warning: %s", message) },
+			Follow: func(runner *bench.Runner) func() {
+				return showProgress(s.log, entrant.Name, int64(len(runner.Ledger.Entries)), func() int64 {
+					finished, _ := runner.Progress()
+					return finished
+				})
+			},
+		})
+	}
+	return players
+}
+
+// play interleaves the rounds, so that a noisy moment does not fall on one
+// strategy alone.
+func (s *stage) play(plans []plan) (runs []result.Run) {
+	for _, plan := range plans {
+		players := s.players(plan)
+		for range plan.scenario.Repeat {
+			for _, player := range players {
+				run := player.Play(s.ctx)
+				run.Variant, run.Point = plan.variant, plan.point
+				if runs = append(runs, run); run.Attempts > 0 {
+					say(s.log, "%s", outcomeLine(run, plan.scenario.Repeat))
+				}
+			}
+		}
+	}
+	return runs
+}
+
+func outcomeLine(run result.Run, rounds int) string {
+	line := run.Scenario + ", " + run.Strategy
+	if run.Variant != "" {
+		line += ", " + run.Variant
+	}
+	if rounds > 1 {
+		line += fmt.Sprintf(", round %d of %d", run.Round, rounds)
+	}
+	line += fmt.Sprintf(": %s, %d attempts", run.Verdict, run.Attempts)
+	if run.Speed != nil {
+		line += fmt.Sprintf(" in %.2f s", run.ElapsedMs/1000)
+	}
+	return line
+}

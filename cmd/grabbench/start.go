@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/fault"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/round"
+	"example.com/grabbench/bench/shard"
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/scenarios"
+)
+
+// conduct opens --out, gets a Redis for the plans, has play fill in a result, and
+// publishes that. Its error is the command's.
+func (p *planner) conduct(cmd *cobra.Command, args []string, kind result.Kind, plans []plan, play func(*target.Target, *result.Result)) error {
+	defer p.out.close()
+	if err := p.out.open(); err != nil {
+		return err
+	}
+	server, err := p.start(cmd, plans)
+	if err != nil {
+		return err
+	}
+	defer stopRedis(cmd, server)
+	r := newResult(cmd, args, kind, server, plans)
+	play(server, r)
+	if err := p.out.publish(cmd, r); err != nil {
+		return err
+	}
+	return gate(plans, r.Runs)
+}
+
+// newResult also tunes the runtime, whose settings the result records.
+func newResult(cmd *cobra.Command, args []string, kind result.Kind, server *target.Target, plans []plan) *result.Result {
+	tuneRuntime(server, plans)
+	r := result.New(kind, commandLine(cmd, args))
+	if server != nil {
+		r.Server = &server.Server
+	}
+	return r
+}
+
+// start gets a Redis that is fit for the plans, or returns nil if they need none.
+func (p *planner) start(cmd *cobra.Command, plans []plan) (*target.Target, error) {
+	server, err := p.connect(cmd, plans)
+	if err == nil {
+		err = p.refuseKeys(cmd.Context(), server, plans)
+	}
+	if err != nil {
+		stopRedis(cmd, server)
+		return nil, err
+	}
+	return server, nil
+}
+
+func anyEntrant(plans []plan, is func(bench.Entrant) bool) bool {
+	return slices.ContainsFunc(plans, func(p plan) bool { return slices.ContainsFunc(p.entrants, is) })
+}
+
+// connect is start without the look at the keys.
+func (p *planner) connect(cmd *cobra.Command, plans []plan) (*target.Target, error) {
+	connections := 0
+	for _, plan := range plans {
+		if err := p.checkFaults(plan, target.Via(p.redis.where)); err != nil {
+			return nil, err
+		}
+		connections = max(connections, round.Connections(plan.scenario.Workload)+round.ExtraConnections)
+	}
+	if !anyEntrant(plans, func(e bench.Entrant) bool { return !e.NoRedis }) {
+		return nil, unavailable(target.CheckFileLimit(connections))
+	}
+	server, err := p.redis.start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	err = server.CheckRoom(cmd.Context(), connections)
+	for i := 0; i < len(plans) && err == nil; i++ {
+		err = p.checkFaults(plans[i], server.Server.Via) // auto may have come down to miniredis
+	}
+	if err != nil {
+		stopRedis(cmd, server)
+		return nil, unavailable(err)
+	}
+	return server, nil
+}
+
+func failsOver(scenario *scenarios.Scenario) bool {
+	return slices.ContainsFunc(scenario.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind == fault.Failover })
+}
+
+// checkFaults refuses a fault that could not, or must not, be injected.
+func (p *planner) checkFaults(plan plan, via target.Via) error {
+	for _, spec := range plan.scenario.FaultSpecs() {
+		switch {
+		case spec.OnServer() && p.redis.isURL():
+			return fmt.Errorf("the fault %s acts on Redis itself, so it needs one that grabbench started; drop --redis", spec)
+		case spec.OnServer() && via == target.Embedded:
+			return fmt.Errorf("the fault %s needs a real Redis, in a container or as a process", spec)
+		case spec.Kind == fault.Failover && p.redis.layout() == target.Single:
+			return fmt.Errorf("the fault %s needs --topology sentinel or cluster", spec)
+		}
+		for _, entrant := range plan.entrants {
+			switch {
+			case entrant.NoRedis:
+				return fmt.Errorf("the fault %s cannot reach %s, whose Redis is its own; start it as a service on ${redis_host} and ${redis_port}", spec, entrant.Name)
+			case entrant.Remote && !spec.OnServer() && (p.redis.layout() == target.Cluster || strings.HasPrefix(p.redis.where, "rediss")):
+				return fmt.Errorf("the fault %s cannot reach %s: the relay cannot stand between a service and a cluster, or inside its TLS", spec, entrant.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// refuseKeys keeps a file's own strategies off a Redis that holds someone's data.
+func (p *planner) refuseKeys(ctx context.Context, server *target.Target, plans []plan) error {
+	if p.allowExisting || !anyEntrant(plans, func(e bench.Entrant) bool { return e.OwnKeys }) || server.Disposable() {
+		return nil
+	}
+	client := server.NewClient(target.ClientConfig{})
+	defer func() { _ = client.Close() }()
+	const cure = "A strategy from a file names its own keys and could overwrite others. " +
+		"Use an empty database, or drop --redis for a disposable Redis, or pass --allow-existing-keys"
+	switch keys, err := othersKeys(ctx, client); {
+	case err != nil:
+		return unavailable(fmt.Errorf("cannot tell whether the database at %s is empty (%w). %s", server.Server.Address, err, cure))
+	case keys > 0:
+		return fmt.Errorf("the database at %s is not empty (keys: %d). %s", server.Server.Address, keys, cure)
+	}
+	return nil
+}
+
+// othersKeys counts the keys that are not the starting gates of shards.
+func othersKeys(ctx context.Context, client redis.UniversalClient) (int64, error) {
+	var total atomic.Int64
+	count := func(ctx context.Context, primary *redis.Client) error {
+		keys, err := primary.DBSize(ctx).Result()
+		if keys > 0 && keys < 1000 { // so few that KEYS holds nobody up
+			keys -= int64(len(primary.Keys(ctx, shard.GatePrefix+"*").Val()))
+		}
+		total.Add(keys)
+		return err
+	}
+	var err error
+	if cluster, ok := client.(*redis.ClusterClient); ok {
+		err = cluster.ForEachMaster(ctx, count)
+	} else {
+		err = count(ctx, client.(*redis.Client))
+	}
+	return total.Load(), err
+}
