@@ -69,6 +69,7 @@ Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusiv
 		initCommand(),
 		schemaCommand(),
 		reportCommand(),
+		compareCommand(),
 		fairnessCommand(),
 		serveCommand(),
 	)
