@@ -29,6 +29,7 @@ func TestBadDefinitionsGiveLineAndCause(t *testing.T) {
 		{"]}]\n    grab", "], capture: {stock: {}}}]\n    grab", `:5: a capture cannot be named "stock"`},
 		{"grab: {" + grab + "}", "", `:4: strategy "ours" has no grab step`},
 		{grab, "lua_file: gone.lua", ":6: the script cannot be read"},
+		{grab, "lua_file: empty.lua", ":6: the script " + f.write("empty.lua", "\r\n") + " is empty"},
 		{grab, "lua_file: '${item}.lua'", ":6: the script cannot be read: a file is read before the sale"},
 		{grab, grab + ", lua: x", ":6: a step is exactly one of"},
 		{grab, "redis: DECR left", ":6: redis takes a list"},

@@ -1,15 +1,15 @@
 package defined
 
 import (
+	"bytes"
 	"fmt"
-	"mime"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 	"github.com/valyala/fasthttp"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // bodyText returns a response's body as a person would read it, since that is
@@ -19,10 +19,8 @@ func bodyText(response *fasthttp.Response) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the reply cannot be unpacked: %w", err)
 	}
-	// Servlet containers label UTF-8 as ISO-8859-1, so the label is a last resort.
-	if !utf8.Valid(body) {
-		_, parameters, _ := mime.ParseMediaType(string(response.Header.ContentType()))
-		if charset, unknown := htmlindex.Get(parameters["charset"]); unknown == nil {
+	if _, label, found := bytes.Cut(response.Header.ContentType(), []byte("charset=")); found {
+		if charset, unknown := htmlindex.Get(strings.Trim(string(label), `";`)); unknown == nil && charset != unicode.UTF8 {
 			body, _ = charset.NewDecoder().Bytes(body) // it replaces what it cannot decode
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -63,6 +64,7 @@ type connection struct {
 	host          string
 	authorization string
 	lastUsed      time.Time
+	deadline      time.Time
 	release       func() bool
 }
 
@@ -131,7 +133,7 @@ func splitURL(address []byte) (origin, target []byte) {
 // exchange sends the lane's request to its url, once, and reads the response.
 func (l *lane) exchange(ctx context.Context) error {
 	origin, target := splitURL(l.url)
-	if bytes.ContainsFunc(target, func(r rune) bool { return r <= ' ' }) {
+	if slices.Min(target) <= ' ' {
 		return notSent{errors.New("the URL has a space or a control character")}
 	}
 	now := time.Now()
@@ -153,7 +155,7 @@ func (l *lane) exchange(ctx context.Context) error {
 
 	conn.lastUsed = now
 	l.response.SkipBody = header.IsHead()
-	err = cmp.Or(conn.SetDeadline(now.Add(l.pool.timeout)), l.request.Write(conn.writer), conn.writer.Flush())
+	err = cmp.Or(conn.allow(now, l.pool.timeout), l.request.Write(conn.writer), conn.writer.Flush())
 	if err == nil {
 		// The reply cannot be there yet. Letting the other callers send first
 		// usually saves a read that finds nothing, and a trip through the poller.
@@ -200,6 +202,16 @@ func (l *lane) connect(ctx context.Context, origin []byte, now time.Time) (*conn
 	return conn, err
 }
 
+// allow gives an exchange its time-out, and up to a hundredth more, so that a
+// busy connection seldom has to move its timers.
+func (c *connection) allow(now time.Time, timeout time.Duration) error {
+	if c.deadline.Sub(now) >= timeout {
+		return nil
+	}
+	c.deadline = now.Add(timeout + timeout/100)
+	return c.SetDeadline(c.deadline)
+}
+
 // alive reports whether the server has neither closed the connection nor spoken
 // out of turn.
 func (c *connection) alive() bool {
@@ -207,7 +219,8 @@ func (c *connection) alive() bool {
 		return true
 	}
 	// What waits may be only TLS's own talk. Finding out takes a timer's tick.
-	_ = c.SetReadDeadline(time.Now().Add(time.Millisecond)) // the Peek fails if this did
+	c.deadline = time.Now().Add(time.Millisecond)
+	_ = c.SetReadDeadline(c.deadline) // the Peek fails if this did
 	_, err := c.reader.Peek(1)
 	return errors.Is(err, os.ErrDeadlineExceeded) && (runtime.GOOS == "windows" || silent(c.socket))
 }

@@ -1,6 +1,7 @@
 package defined
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
@@ -42,6 +43,9 @@ func (c *compiler) script(at scenarios.Place, given scenarios.Step, known variab
 		path, text, err := c.readFile(given.LuaFile, scenarios.MaxFileSize)
 		if err != nil {
 			return nil, at.Field("lua_file").Errorf("the script cannot be read: %w", err)
+		}
+		if len(bytes.TrimSpace(text)) == 0 {
+			return nil, at.Field("lua_file").Errorf("the script %s is empty", path)
 		}
 		code, from = string(text), source{given.LuaFile, func(n int) string { return fmt.Sprintf("%s:%d", path, n) }}
 	}

@@ -1,7 +1,6 @@
 package defined
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/csv"
 	"errors"
@@ -25,12 +24,15 @@ type users struct {
 	rows map[string]int
 }
 
+// Excel for Mac ends lines with a CR alone.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // parseUsers passes over empty rows, and trims the space around each value.
 func parseUsers(text []byte, separator rune) (*users, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New(`it is not UTF-8; save it as "CSV UTF-8"`)
 	}
-	reader := csv.NewReader(bytes.NewReader(text))
+	reader := csv.NewReader(strings.NewReader(lineEnds.Replace(string(text))))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	u := &users{}
 	for {
@@ -82,13 +84,13 @@ func (u *users) column(name string) ([]string, error) {
 			return nil, fmt.Errorf("line %d has no %s", u.lines[i], name)
 		}
 		if values[i] = row[place]; roundedNumber.MatchString(values[i]) {
-			return nil, fmt.Errorf("line %d: a spreadsheet has rounded the %s to a number such as 1.2E+17; format the column as text", u.lines[i], name)
+			return nil, fmt.Errorf("line %d: a spreadsheet has rounded the %s to a number such as 1.2E+17 or 123456.0; format the column as text", u.lines[i], name)
 		}
 	}
 	return values, nil
 }
 
-var roundedNumber = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`)
+var roundedNumber = regexp.MustCompile(`^(\d[.,]\d+E\+\d+|\d{6,}\.0)$`)
 
 // readUsers reads the strategy's users_file, if it has one.
 func (c *compiler) readUsers() error {

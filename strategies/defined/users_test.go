@@ -28,6 +28,7 @@ func TestUsersFromASpreadsheet(t *testing.T) {
 	for _, c := range []struct{ csv, fields string }{
 		{"user_id,token\n7,\"a,b\"\n8,令牌", ""},
 		{"\ufeff\"User ID\",Token ,,\r\n 7, \"a,b\",,\r\n,,,\r\n\r\n8,令牌 ,,\r\n,,,\r\n", ""},
+		{"user_id,token\r7,\"a,b\"\r8,令牌\r", ""},
 		{"token;note;user id\na,b;;7\n令牌;x;8\n", "users_separator: ';'"},
 		{wide, `users_separator: "\t"`},
 	} {
@@ -51,6 +52,7 @@ func TestBadUsersFiles(t *testing.T) {
 		"user_id,token\n7,a\n8,\xff": "CSV UTF-8",
 		"user_id,token\n7,a\n8,\"b":  "line 3",
 
+		"user_id,token\n7,a\n185000.0,b\n": "line 3: a spreadsheet has rounded",
 		"user_id,token\n7,a\n1.85E+18,b\n": "line 3: a spreadsheet has rounded",
 	} {
 		_, err := withUsers(t, csv, "")
