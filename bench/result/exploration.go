@@ -1,7 +1,10 @@
 package result
 
+import "time"
+
 // An Exploration is what a search of schedules found.
 type Exploration struct {
+	// Schedules counts those that were played on Redis.
 	Schedules  int64 `json:"schedules"`
 	Exhaustive bool  `json:"exhaustive"`
 	// Bounds says in a clause what was searched.
@@ -9,11 +12,79 @@ type Exploration struct {
 	// Headline says in a clause what the counterexample shows.
 	Headline       string `json:"headline,omitempty"`
 	Counterexample []Step `json:"counterexample,omitempty"`
+	// Ending says what each client of the counterexample was told.
+	Ending string  `json:"ending,omitempty"`
+	Replay *Replay `json:"replay,omitempty"`
+	// MoreFindings show the failed checks that the counterexample does not.
+	MoreFindings []Finding `json:"more_findings,omitempty"`
 }
 
-// A Step is one command of a schedule.
+// A Finding is a schedule that fails the audit. Its fields are as in [Exploration].
+type Finding struct {
+	Headline       string  `json:"headline"`
+	Counterexample []Step  `json:"counterexample"`
+	Ending         string  `json:"ending"`
+	Replay         *Replay `json:"replay"`
+}
+
+// Findings returns the schedules that fail, the main one first. nil has none.
+func (e *Exploration) Findings() []Finding {
+	if e == nil || e.Headline == "" {
+		return nil
+	}
+	return append([]Finding{{e.Headline, e.Counterexample, e.Ending, e.Replay}}, e.MoreFindings...)
+}
+
+// SetFindings is the inverse of Findings.
+func (e *Exploration) SetFindings(all []Finding) {
+	if len(all) > 0 {
+		first := all[0]
+		e.Headline, e.Counterexample, e.Ending, e.Replay = first.Headline, first.Counterexample, first.Ending, first.Replay
+		e.MoreFindings = append([]Finding(nil), all[1:]...)
+	}
+}
+
+// A Step is one command of a schedule, or in brackets something else that its
+// client did.
 type Step struct {
 	Client  string `json:"client"`
 	Command string `json:"command"`
 	Reply   string `json:"reply"`
+}
+
+// A Replay is what it takes to play a schedule again.
+type Replay struct {
+	// Source is the scenario's name or path, as the command was given it.
+	Source string    `json:"source,omitempty"`
+	Sale   SmallSale `json:"sale"`
+	// Moves are words such as "send:2": what happened, and to which client.
+	Moves         string        `json:"moves"`
+	ClientRetries int           `json:"client_retries,omitempty"`
+	Stall         time.Duration `json:"stall_ns,omitempty"`
+	// Starts says that it was a choice when each request began.
+	Starts bool `json:"starts,omitempty"`
+	// Quiet is the silence that was taken to mean a client is waiting, if any was.
+	Quiet time.Duration `json:"quiet_ns,omitempty"`
+	// Linger says that every move was followed by that silence.
+	Linger bool `json:"linger,omitempty"`
+}
+
+// A SmallSale is one item and the few clients that race for it.
+type SmallSale struct {
+	Stock int64  `json:"stock"`
+	Limit int64  `json:"limit"`
+	Money int64  `json:"money,omitempty"`
+	Split string `json:"split,omitempty"`
+	Seed  uint64 `json:"seed"`
+	// Earlier is how often the first request is made before the race.
+	Earlier  int            `json:"earlier,omitempty"`
+	Requests []SmallRequest `json:"requests"`
+	// Refunds is how many sweepers race beside the requests.
+	Refunds int `json:"refunds,omitempty"`
+}
+
+// A SmallRequest is one click of a [SmallSale].
+type SmallRequest struct {
+	User     int   `json:"user"`
+	Quantity int64 `json:"quantity"`
 }

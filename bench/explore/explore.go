@@ -1,0 +1,155 @@
+// Package explore finds races without luck. It holds the Redis commands of two or
+// three clients at the relay, releases them in every order that can make a
+// difference, and has the audit judge each.
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/fault"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/round"
+	"example.com/grabbench/bench/target"
+	"example.com/grabbench/scenarios"
+)
+
+// The default budgets. A service gets fewer because it is restarted for each.
+const (
+	DefaultSchedules        = 10_000
+	DefaultServiceSchedules = 500
+)
+
+// Connections is how many a search holds, besides those of every sale.
+const Connections = maxClients*connections + 1
+
+const (
+	// shortestStall outlasts the lease of any usual lock.
+	shortestStall = time.Minute
+	// glance is how long Shortest searches.
+	glance = 1500 * time.Millisecond
+)
+
+// Options say how far a search goes. The zero value is the usual search.
+type Options struct {
+	// MaxSchedules is how many may be played. A search that spends them can pass,
+	// but is not exhaustive. At 0 there is a default, and the search also stops
+	// once it is plain that the clients can make each other retry for ever.
+	MaxSchedules int64
+	// StopAt names the checks whose failure ends the search. The default is any.
+	StopAt []audit.Name
+	// NoPruning plays even the orders that cannot differ.
+	NoPruning bool
+	// Progress is told how many schedules have been played.
+	Progress func(schedules int64)
+}
+
+// Budget returns how many of an entrant's schedules may be played.
+func (o Options) Budget(entrant bench.Entrant) int64 {
+	if entrant.Remote {
+		return cmp.Or(o.MaxSchedules, DefaultServiceSchedules)
+	}
+	return cmp.Or(o.MaxSchedules, DefaultSchedules)
+}
+
+// faults are those that are a choice in each schedule.
+type faults struct {
+	lostReply bool
+	// stall is the longest lease that a stall outlasts, or 0 for no stall.
+	stall time.Duration
+}
+
+// faultsOf also returns the first fault that is no choice in a search.
+func faultsOf(workload scenarios.Workload) (f faults, unfit error) {
+	specs, unfit := fault.ParseAll(workload.Faults)
+	for _, spec := range specs {
+		switch spec.Kind {
+		case fault.LostReply:
+			f.lostReply = true
+		case fault.Stall:
+			f.stall = max(spec.Delay, shortestStall)
+		default:
+			unfit = cmp.Or(unfit, fmt.Errorf("explore takes the faults %s and %s, not %s", fault.LostReply, fault.Stall, spec.Kind))
+		}
+	}
+	return f, unfit
+}
+
+// CheckTopology says why schedules cannot be played on a topology, if they cannot.
+func CheckTopology(topology target.Topology) error {
+	if topology == target.Cluster {
+		return errors.New("explore needs a single primary, and a cluster's primaries run commands side by side; leave out --topology, since a strategy's commands race alike on one server")
+	}
+	return nil
+}
+
+// Check says why an entrant cannot be explored in a valid scenario, if it cannot.
+func Check(scenario *scenarios.Scenario, entrant bench.Entrant) error {
+	switch {
+	case entrant.NoRedis:
+		return fmt.Errorf("%s cannot be explored, since its commands cannot be seen: start it as a service that reaches Redis at ${redis_host} and ${redis_port}", entrant.Name)
+	case entrant.NoTinySale != "":
+		return fmt.Errorf("%s cannot be explored, which takes many tiny sales: %s", entrant.Name, entrant.NoTinySale)
+	}
+	_, unfit := faultsOf(scenario.Workload)
+	return unfit
+}
+
+// Search explores the player's entrant, which must have passed [Check]. The
+// scenario's faults and client retries apply. Whatever goes wrong is told in the
+// Run, and if ctx ends before anything has failed the verdict is inconclusive.
+func Search(ctx context.Context, player *round.Player, options Options) result.Run {
+	return searchSales(ctx, player, salesOf(player.Scenario.Workload), options)
+}
+
+func searchSales(ctx context.Context, player *round.Player, sales []sale, options Options) (run result.Run) {
+	faults, _ := faultsOf(player.Scenario.Workload)
+	err := withTheatre(ctx, player, player.Scenario.ClientRetries, func(ctx context.Context, t *theatre) {
+		// A service has memory of its own, so it matters when a request begins.
+		for a := (approach{prunes: !options.NoPruning, declared: !options.NoPruning, starts: player.Entrant.Remote}); ; {
+			s := newSearch(t, sales, faults, options, a)
+			if err := s.run(ctx); !a.weaken(err, player.Entrant.Remote) {
+				run = s.report(err)
+				return
+			}
+		}
+	})
+	if err != nil {
+		return unplayed(player, sales[0], err)
+	}
+	run.Workload.Faults, run.Workload.ClientRetries = player.Scenario.Faults, player.Scenario.ClientRetries
+	return run
+}
+
+func unplayed(player *round.Player, s sale, why error) result.Run {
+	run := player.NewRun(s.workload())
+	run.Report, run.Exploration = audit.Unplayed("no schedule was played: "+why.Error()), &result.Exploration{Bounds: "none"}
+	return run
+}
+
+// Shortest returns a schedule that fails one of the checks that a run under load
+// failed, or nil if none turns up within a second or two.
+func Shortest(ctx context.Context, player *round.Player, failed result.Run) *result.Exploration {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	return shortest(ctx, player, failed)
+}
+
+func shortest(ctx context.Context, player *round.Player, failed result.Run) *result.Exploration {
+	wanted := failed.Failures()
+	if len(wanted) == 0 || player.Redis == nil || cmp.Or(CheckTopology(player.Redis.Server.Topology), Check(player.Scenario, player.Entrant)) != nil {
+		return nil
+	}
+	run := Search(ctx, player, Options{StopAt: wanted})
+	for _, name := range wanted {
+		if run.Checks[name].Status == audit.Failed {
+			return run.Exploration
+		}
+	}
+	return nil
+}

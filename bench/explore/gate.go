@@ -1,0 +1,255 @@
+package explore
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"example.com/grabbench/bench/relay"
+)
+
+// anyone owns a connection that a service made.
+const anyone = -1
+
+// A gate is the relay's policy. While it is shut it holds each command that
+// touches a key, until the stage releases it.
+type gate struct {
+	// exempt marks the clients whose commands pass all the same.
+	exempt [maxClients]atomic.Bool
+	// bell rings when there are events.
+	bell chan struct{}
+
+	mu      sync.Mutex
+	shut    bool
+	holding []*line
+	flying  *step
+	events  []event
+	// unheld names a command that had to pass because it may block.
+	unheld string
+}
+
+// An event is one thing that happened while the gate was shut.
+type event struct {
+	arrived []*step // commands that came together
+	replied *step
+	dropped []*step // their connection closed, which beside a reply is the fault's doing
+	ended   *actor
+}
+
+// A line is one connection.
+type line struct {
+	*gate
+	conn  *relay.Conn
+	owner int
+	// sending keeps the commands in order. It is taken before gate.mu, which
+	// cannot be held while sending because a failure calls the Closed hook.
+	sending sync.Mutex
+
+	held    []*step
+	queued  *step // the transaction so far, after a MULTI
+	watched []string
+}
+
+// A step is a command that is held, or a transaction held at its EXEC.
+type step struct {
+	line *line
+	// wire includes the neighbouring commands that need no ordering.
+	wire    []relay.Command
+	decides relay.Command
+	calls   []call
+	watched []string
+	leases  []lease
+	lose    bool
+	reply   relay.Reply
+
+	command *command // set by the stage
+}
+
+func newGate() *gate { return &gate{bell: make(chan struct{}, 1)} }
+
+func (g *gate) policy(owner int) relay.Policy {
+	return func(conn *relay.Conn) relay.Hooks {
+		l := &line{gate: g, conn: conn, owner: owner}
+		return relay.Hooks{Commands: l.arrive, Reply: l.hear, Closed: l.hangUp}
+	}
+}
+
+// note needs g.mu.
+func (g *gate) note(e event) {
+	g.events = append(g.events, e)
+	select {
+	case g.bell <- struct{}{}:
+	default:
+	}
+}
+
+func (g *gate) post(e event) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.note(e)
+}
+
+func (g *gate) take() (events []event) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	events, g.events = g.events, nil
+	return events
+}
+
+func (l *line) arrive(commands []relay.Command) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	if pass := l.sort(commands); len(pass) > 0 {
+		l.conn.Send(pass...)
+	}
+}
+
+// sort holds what must be held, and returns the rest.
+func (l *line) sort(commands []relay.Command) (loose []relay.Command) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	shut := l.shut && (l.owner == anyone || !l.exempt[l.owner].Load())
+	before := len(l.held)
+	for _, wire := range commands {
+		c := call(wire.Words())
+		c[0] = strings.ToUpper(c[0])
+		s := l.follow(c)
+		if s != nil && shut {
+			wire = s.lengthenLease(c, wire)
+		}
+		loose = append(loose, wire)
+		switch {
+		case s == nil || s == l.queued || !shut:
+		case c.blocks():
+			l.unheld = c[0]
+		default:
+			s.wire, s.decides, loose = loose, wire, nil
+			l.held = append(l.held, s)
+		}
+	}
+	if len(l.held) > before {
+		if !slices.Contains(l.holding, l) {
+			l.holding = append(l.holding, l)
+		}
+		l.note(event{arrived: slices.Clone(l.held[before:])})
+	}
+	if len(l.held) == 0 {
+		return loose
+	}
+	last := l.held[len(l.held)-1]
+	last.wire = append(last.wire, loose...)
+	return nil
+}
+
+// follow keeps track of transactions, and returns the step that a call is part
+// of, if it needs one.
+func (l *line) follow(c call) *step {
+	s := l.queued
+	switch name := c[0]; {
+	case name == "DISCARD" || name == "RESET" || name == "UNWATCH" && s == nil:
+		l.queued, l.watched = nil, nil
+		return nil
+	case s != nil && name == "EXEC":
+		s.watched, l.queued, l.watched = l.watched, nil, nil
+	case s != nil:
+	case name == "MULTI":
+		s = &step{line: l}
+		l.queued = s
+	case unordered[name]:
+		return nil
+	default:
+		s = &step{line: l}
+		if name == "WATCH" {
+			l.watched = append(l.watched, c[1:]...)
+		}
+	}
+	s.calls = append(s.calls, c)
+	return s
+}
+
+func (l *line) hear(command relay.Command, reply relay.Reply) {
+	l.mu.Lock()
+	s := l.flying
+	awaited := s != nil && s.line == l && s.decides == command
+	if awaited {
+		s.reply, l.flying = reply, nil
+		e := event{replied: s}
+		if s.lose {
+			e.dropped, l.held = l.held, nil
+		}
+		l.note(e)
+	}
+	l.mu.Unlock()
+	if awaited && s.lose {
+		l.conn.Cut()
+	}
+}
+
+func (l *line) hangUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.flying != nil && l.flying.line == l {
+		l.held, l.flying = append(l.held, l.flying), nil
+	}
+	if len(l.held) > 0 {
+		l.note(event{dropped: l.held})
+	}
+	l.held = nil
+}
+
+// isNext reports whether no other step is before s on its connection.
+func (s *step) isNext() bool {
+	s.line.mu.Lock()
+	defer s.line.mu.Unlock()
+	return len(s.line.held) > 0 && s.line.held[0] == s
+}
+
+// release sends a step that is next. Its reply, or its loss, comes as an event.
+func (s *step) release(lose bool) {
+	l := s.line
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	l.mu.Lock()
+	open := len(l.held) > 0
+	if open {
+		s.lose, l.flying, l.held = lose, s, l.held[1:]
+	}
+	l.mu.Unlock()
+	if open {
+		l.conn.Send(s.wire...)
+	}
+}
+
+func (g *gate) close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.shut, g.events = true, nil
+}
+
+// open lets everything through, and returns the steps that were still held.
+func (g *gate) open() (left []*step) {
+	g.mu.Lock()
+	lines := g.holding
+	g.shut, g.holding, g.flying = false, nil, nil
+	g.mu.Unlock()
+	for _, l := range lines {
+		l.sending.Lock()
+		g.mu.Lock()
+		held := l.held
+		l.held = nil
+		g.mu.Unlock()
+		for _, s := range held {
+			l.conn.Send(s.wire...)
+		}
+		l.sending.Unlock()
+		left = append(left, held...)
+	}
+	return left
+}
+
+func (g *gate) unheldCommand() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.unheld
+}

@@ -1,0 +1,200 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/round"
+	"example.com/grabbench/bench/target/targettest"
+	"example.com/grabbench/scenarios"
+	"example.com/grabbench/strategies"
+)
+
+func TestMain(m *testing.M) {
+	logging.Disable()
+	os.Exit(m.Run())
+}
+
+func playerOf(t testing.TB, scenarioName string, entrant bench.Entrant) *round.Player {
+	t.Helper()
+	scenario, err := scenarios.Load(scenarioName)
+	if err == nil {
+		err = scenario.Validate()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &round.Player{Scenario: scenario, Entrant: entrant, Redis: targettest.Start(t), Warn: func(message string) { t.Error(message) }}
+}
+
+func builtIn(t testing.TB, scenarioName, name string) *round.Player {
+	t.Helper()
+	player := playerOf(t, scenarioName, bench.Entrant{Name: name})
+	strategy, found := strategies.Find(player.Scenario.Kind, name)
+	if !found {
+		t.Fatalf("there is no %s", name)
+	}
+	player.Entrant.Strategy = strategy
+	return player
+}
+
+// A grabFunc is a design's grab, on the keys of a shop.
+type grabFunc func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome
+
+// A shop keeps a counter and a set of winners.
+type shop struct {
+	// open is called for each sale, and what it returns for each of its requests.
+	open func() grabFunc
+	// shared, if not 0, is how many connections all requests share, as in a service.
+	shared int
+
+	grab   grabFunc
+	client *redis.Client
+}
+
+func own(t testing.TB, grab grabFunc) *round.Player {
+	return playerOf(t, "flash-sale", bench.Entrant{Name: "ours", Strategy: &shop{open: func() grabFunc { return grab }}})
+}
+
+// service has the requests reach Redis by the relay's port, so that nothing but
+// cause and effect says whose a command is.
+func service(t testing.TB, connections int, open func() grabFunc) *round.Player {
+	return playerOf(t, "flash-sale", bench.Entrant{Name: "ours", Remote: true, Strategy: &shop{open: open, shared: connections}})
+}
+
+func stockOf(a bench.Attempt) string   { return a.Item.Key + ":stock" }
+func winnersOf(a bench.Attempt) string { return a.Item.Key + ":winners" }
+func lockOf(a bench.Attempt) string    { return a.Item.Key + ":lock" }
+
+func (s *shop) Setup(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	if s.grab = s.open(); s.shared > 0 {
+		s.client = redis.NewClient(&redis.Options{Addr: env.RedisAddr, PoolSize: s.shared, MaxRetries: -1, ReadTimeout: -1, DisableIdentity: true})
+	}
+	return env.Redis.Set(ctx, items[0].Key+":stock", items[0].Stock, 0).Err()
+}
+
+func (s *shop) Open(_ context.Context, env bench.Env) (bench.Grabber, error) {
+	if s.shared > 0 {
+		return counter{s.grab, s.client}, nil
+	}
+	return counter{s.grab, env.Redis}, nil
+}
+
+func (s *shop) ReadBack(ctx context.Context, env bench.Env, items []*bench.Item) ([]bench.State, error) {
+	left, err := env.Redis.Get(ctx, items[0].Key+":stock").Int64()
+	return []bench.State{{Remaining: &left, Records: bench.Winners(env.Redis.SMembers(ctx, items[0].Key+":winners").Val()...)}}, err
+}
+
+func (s *shop) Teardown(ctx context.Context, env bench.Env, items []*bench.Item) error {
+	if s.shared > 0 {
+		_ = s.client.Close()
+	}
+	return env.Redis.Del(ctx, items[0].Key+":stock", items[0].Key+":winners").Err()
+}
+
+type counter struct {
+	grab   grabFunc
+	client redis.UniversalClient
+}
+
+func (c counter) Grab(ctx context.Context, a bench.Attempt) (bench.Answer, error) {
+	return bench.Answer{Outcome: c.grab(ctx, c.client, a)}, nil
+}
+
+func (counter) Close() error { return nil }
+
+func checkThenAct(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+	if r.SIsMember(ctx, winnersOf(a), a.User).Val() {
+		return bench.Duplicate
+	}
+	if left, _ := r.Get(ctx, stockOf(a)).Int(); left < 1 {
+		return bench.SoldOut
+	}
+	r.Decr(ctx, stockOf(a))
+	r.SAdd(ctx, winnersOf(a), a.User)
+	return bench.Won
+}
+
+const atomicSource = `
+if redis.call('SISMEMBER', KEYS[2], ARGV[1]) == 1 then return 'duplicate' end
+if tonumber(redis.call('GET', KEYS[1])) < 1 then return 'sold_out' end
+redis.call('DECR', KEYS[1])
+redis.call('SADD', KEYS[2], ARGV[1])
+return 'won'`
+
+func outcomeOf(reply *redis.Cmd) (outcome bench.Outcome) {
+	if name, err := reply.Text(); err != nil || outcome.UnmarshalText([]byte(name)) != nil {
+		return bench.Error
+	}
+	return outcome
+}
+
+// atomically tries EVALSHA first, so the first sale on a server sees NOSCRIPT.
+func atomically(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+	return outcomeOf(redis.NewScript(atomicSource).Run(ctx, r, []string{stockOf(a), winnersOf(a)}, a.User))
+}
+
+// pairs returns the sales of two clients, which is enough for most tests.
+func pairs(player *round.Player) []sale {
+	return slices.DeleteFunc(salesOf(player.Scenario.Workload), func(s sale) bool { return s.clients() > 2 })
+}
+
+func searchPairs(t testing.TB, player *round.Player, options Options) result.Run {
+	return searchSales(t.Context(), player, pairs(player), options)
+}
+
+func story(run result.Run) string {
+	text := fmt.Sprintf("%s %v after %d schedules (%s) %q\n", run.Verdict, run.Failures(), run.Schedules, run.Bounds, run.Doubts)
+	for _, finding := range run.Findings() {
+		text += finding.Headline + "\n" + transcript(finding.Counterexample) + finding.Ending + "\n"
+	}
+	return text
+}
+
+func transcript(steps []result.Step) (text string) {
+	for _, step := range steps {
+		text += fmt.Sprintf("%s: %s -> %s\n", step.Client, step.Command, step.Reply)
+	}
+	return text
+}
+
+func wantExhaustivePass(t testing.TB, run result.Run) {
+	t.Helper()
+	if run.Verdict != audit.Pass || !run.Exhaustive || run.Counterexample != nil {
+		t.Fatalf("want an exhaustive pass, got %s", story(run))
+	}
+}
+
+func wantBoundedPass(t testing.TB, run result.Run, why string) {
+	t.Helper()
+	if run.Verdict != audit.Pass || run.Exhaustive || !strings.Contains(run.Bounds, why) {
+		t.Fatalf("want a pass that is not exhaustive because %q, got %s", why, story(run))
+	}
+}
+
+func wantFailure(t testing.TB, run result.Run, checks ...audit.Name) {
+	t.Helper()
+	if run.Verdict != audit.Fail || len(run.Findings()) == 0 || slices.ContainsFunc(checks, func(name audit.Name) bool { return run.Checks[name].Status != audit.Failed }) {
+		t.Fatalf("want %v to fail, got %s", checks, story(run))
+	}
+}
+
+func wantDoubt(t testing.TB, run result.Run, why string) {
+	t.Helper()
+	if run.Verdict != audit.Inconclusive || run.Exhaustive || !strings.Contains(strings.Join(run.Doubts, "\n"), why) {
+		t.Fatalf("want it inconclusive because %q, got %s", why, story(run))
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

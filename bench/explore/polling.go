@@ -1,0 +1,146 @@
+package explore
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// maxFresh bounds how far back a loop is looked for.
+	maxFresh = 48
+	// maxRepeats is how often a client may send one command on one key, with no
+	// news from anyone else, before it is taken to be polling whatever it hears.
+	maxRepeats = 6
+	// maxForced is how long a client polls for a lock that nobody is left to free.
+	maxForced = 16
+)
+
+// polls reports whether the client is only asking again. It then sits out until
+// another's write could change the reply: letting it spin would add orders
+// without end, and would use up its tries while the holder is being held.
+func (c *client) polls() bool {
+	if c.next == nil {
+		return false
+	}
+	lock := c.refusedClaim()
+	return lock != nil && c.next.claims && c.next.subject == lock.subject || c.loops() || c.repeats()
+}
+
+// recent returns the fresh exchanges, the latest first.
+func (c *client) recent(buffer *[maxFresh]*exchange) []*exchange {
+	e := c.past
+	for i := range c.fresh {
+		buffer[i], e = e, e.earlier
+	}
+	return buffer[:c.fresh]
+}
+
+// refusedClaim returns the claim that the client last failed in, unless it has
+// written since or the key may have changed.
+func (c *client) refusedClaim() *command {
+	for _, e := range c.recent(new([maxFresh]*exchange)) {
+		if e.wrote {
+			return nil
+		} else if e.command.claims {
+			return e.command
+		}
+	}
+	return nil
+}
+
+// loops reports whether the client is beginning a third lap of the same commands,
+// after two with the same replies.
+func (c *client) loops() bool {
+	recent := c.recent(new([maxFresh]*exchange))
+	for lap := 1; 2*lap <= len(recent); lap++ {
+		if recent[lap-1].command.id == c.next.id && slices.EqualFunc(recent[:lap], recent[lap:2*lap], func(a, b *exchange) bool { return a.id == b.id }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *client) repeats() bool {
+	count := 0
+	for _, e := range c.recent(new([maxFresh]*exchange)) {
+		if e.command.subject == c.next.subject {
+			count++
+		}
+	}
+	return count >= maxRepeats
+}
+
+// curbed reports whether a client sits out only for its many repeats, so that
+// orders which could differ are not tried.
+func (p *position) curbed() bool {
+	return slices.ContainsFunc(p.all(), func(c client) bool {
+		return c.next != nil && c.repeats() && !c.loops() && c.refusedClaim() == nil
+	}) && slices.ContainsFunc(p.all(), func(c client) bool { return !c.finished() && !c.polls() })
+}
+
+// isStale reports whether the client has done the same before. Such a write is
+// no news, or two clients that poll with a script would wake each other for ever.
+func (e *exchange) isStale() bool {
+	count := 0
+	for old := e.earlier; old != nil && count < maxRepeats; old = old.earlier {
+		if old.id == e.id {
+			return true
+		} else if old.command.subject == e.command.subject {
+			count++
+		}
+	}
+	return count >= maxRepeats
+}
+
+// outdate tells everyone but its writer of a write.
+func (p *position) outdate(write *command, writer int) {
+	for i := range p.all() {
+		c := &p.client[i]
+		at := slices.IndexFunc(c.recent(new([maxFresh]*exchange)), func(e *exchange) bool { return e.command.affectedBy(write) })
+		if i != writer && at >= 0 {
+			c.fresh, c.forced = at, 0
+		}
+	}
+}
+
+// whenAllPoll returns the one move that is left when no client can get on: time
+// passes. It returns none if no client has a command to send.
+func (p *position) whenAllPoll() []move {
+	var pollers []int
+	for i := range p.all() {
+		if p.allows(move{send, i}) {
+			pollers = append(pollers, i)
+		}
+	}
+	for _, i := range pollers {
+		for _, l := range p.leases {
+			if owner := &p.client[l.owner]; p.client[i].next.names(l.key) && (owner.finished() || owner.victim || owner.refusedClaim() != nil) {
+				return []move{{wait, i}}
+			}
+		}
+	}
+	if len(pollers) == 0 {
+		return nil
+	}
+	// One who is not waiting for a lock may be its holder, and goes first.
+	turn := func(i int) int {
+		if p.client[i].refusedClaim() != nil {
+			return 1<<20 + p.client[i].forced/maxForced
+		}
+		return p.client[i].forced / maxForced
+	}
+	i := slices.MinFunc(pollers, func(a, b int) int { return cmp.Compare(turn(a), turn(b)) })
+	if p.client[i].forced >= maxForced && !slices.ContainsFunc(p.all(), func(c client) bool { return !c.finished() && !c.lockedOut() }) {
+		return []move{{abandon, i}}
+	}
+	return []move{{send, i}}
+}
+
+// lockedOut reports whether the client is waiting for a lock without looking into
+// it, as one would that breaks old locks by the clock.
+func (c *client) lockedOut() bool {
+	lock := c.refusedClaim()
+	return lock != nil && !slices.ContainsFunc(c.recent(new([maxFresh]*exchange)), func(e *exchange) bool {
+		return !e.command.claims && e.command.names(lock.touches[0].key)
+	})
+}

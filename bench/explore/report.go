@@ -1,0 +1,224 @@
+package explore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/result"
+)
+
+// headlineOrder has the checks that say most about a schedule first.
+var headlineOrder = []audit.Name{audit.Oversell, audit.Duplicate, audit.LostWin, audit.SilentWin, audit.Leftover, audit.Balance}
+
+// report sums up a search that ended with err.
+func (s *search) report(err error) result.Run {
+	run := s.venue.NewRun(s.trees[0].workload())
+	if s.first != nil {
+		run = *s.first
+	} else {
+		run.Checks = audit.Unplayed("").Checks
+	}
+	checks := run.Checks
+
+	bound, bounded := errors.AsType[boundError](err)
+	doubts := s.doubts
+	if err != nil && !bounded && !errors.Is(err, errDoubt) {
+		doubts = append(doubts, "the search could not go on: "+err.Error())
+	} else if !s.commands && len(doubts) == 0 {
+		doubts = append(doubts, "no command came through the relay, so no order was tried; a service must reach Redis at ${redis_host} and ${redis_port}")
+	}
+
+	// A finding that the search was after comes first, and then the shortest.
+	found := slices.SortedFunc(maps.Values(s.findings), func(a, b *finding) int {
+		return cmp.Or(cmp.Compare(s.unwanted(a), s.unwanted(b)), compareEnds(a.end, a.rank, b.end, b.rank), cmp.Compare(s.firstCheck(a), s.firstCheck(b)))
+	})
+	var shown []result.Finding
+	for i, f := range slices.Compact(found) {
+		if i == 0 {
+			run = f.run
+		}
+		shown = append(shown, s.describe(f.performance, headlineOrder[s.firstCheck(f)]))
+	}
+	run.Checks, run.Doubts = checks, doubts
+	for name, f := range s.findings {
+		checks[name] = f.run.Checks[name]
+	}
+	run.Include(audit.Report{}, "") // decides the verdict
+
+	caveats := append(s.approach.caveats(), s.caveats...)
+	if name := s.gate.unheldCommand(); name != "" {
+		caveats = append(caveats, name+" may block, and passed in no set order")
+	}
+	whole := err == nil && !s.stopped()
+	run.Exploration = &result.Exploration{Schedules: s.schedules, Exhaustive: whole && len(caveats)+len(doubts) == 0}
+	run.SetFindings(shown)
+	bounds := s.scope()
+	switch {
+	case run.Exhaustive:
+		bounds = "every order of the commands in " + bounds
+	case whole:
+	case bounded && s.level > 1:
+		bounds = fmt.Sprintf("the orders with up to %s in %s, and more until %v", english.Plural(s.level-1, "interruption", ""), bounds, bound)
+	case bounded:
+		bounds = fmt.Sprintf("%s, until %v", bounds, bound)
+	case len(shown) > 0:
+		bounds += ", until one failed"
+	default:
+		bounds += ", until the search had to stop"
+	}
+	run.Bounds = strings.Join(append([]string{bounds}, caveats...), "; ")
+	return run
+}
+
+// firstCheck returns the place in headlineOrder of the check that a finding is for.
+func (s *search) firstCheck(f *finding) int {
+	own := func(name audit.Name) bool { return s.findings[name] == f }
+	if i := slices.IndexFunc(headlineOrder, func(name audit.Name) bool { return own(name) && slices.Contains(s.options.StopAt, name) }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(headlineOrder, own)
+}
+
+func (s *search) unwanted(f *finding) int {
+	if slices.Contains(s.options.StopAt, headlineOrder[s.firstCheck(f)]) {
+		return 0
+	}
+	return 1
+}
+
+func (s *search) scope() string {
+	scope := fmt.Sprintf("%s of up to %d clients", english.Plural(len(s.trees), "small sale", ""), s.trees[len(s.trees)-1].clients())
+	var faults []string
+	if s.trees[0].lostReply {
+		faults = append(faults, "lost reply")
+	}
+	if s.trees[0].stall > 0 {
+		faults = append(faults, "stall")
+	}
+	if len(faults) > 0 {
+		scope += ", with at most one " + strings.Join(faults, " or ") + " in those of 2"
+	}
+	return scope
+}
+
+// doubtsOf adds an error's own words to the doubts of one schedule.
+func doubtsOf(run result.Run) []string {
+	doubts := slices.Clone(run.Doubts)
+	doubts[0] = "in one schedule, " + doubts[0]
+	if messages := slices.Sorted(maps.Keys(run.Errors)); len(messages) > 0 {
+		doubts[0] += ": " + messages[0]
+	}
+	return doubts
+}
+
+func (t *theatre) describe(played *performance, check audit.Name) result.Finding {
+	var told, moves []string
+	for i, c := range played.end.all() {
+		answer := c.answer.String()
+		if c.abandoned {
+			answer = "no answer"
+		}
+		told = append(told, played.end.name(i)+": "+answer)
+	}
+	for _, m := range played.end.schedule() {
+		moves = append(moves, fmt.Sprintf("%s:%d", m.action, m.client+1))
+	}
+	return result.Finding{
+		Headline: headline(played, check), Counterexample: t.steps(played), Ending: strings.Join(told, "; "),
+		Replay: &result.Replay{
+			Sale: played.end.SmallSale, Moves: strings.Join(moves, " "), ClientRetries: t.retries,
+			Stall: played.end.stall, Starts: played.end.starts, Quiet: t.pace.quiet, Linger: t.pace.linger,
+		},
+	}
+}
+
+func (a answer) String() string {
+	switch {
+	case a.outcome == 0:
+		return fmt.Sprintf("%s refunded", english.Plural(int(a.shares), "share", ""))
+	case a.cents != 0:
+		return fmt.Sprintf("%s %d cents", a.outcome, a.cents)
+	}
+	return a.outcome.String()
+}
+
+func headline(played *performance, name audit.Name) string {
+	run, sale := played.run, played.end.sale
+	what := run.Checks[name].Detail
+	switch winners := run.Outcomes[bench.Won]; name {
+	case audit.Oversell:
+		if run.UnitsWon > sale.Stock && winners == run.UnitsWon {
+			what = fmt.Sprintf("stock %d, %d winners", sale.Stock, winners)
+		}
+		what = "oversells: " + what
+	case audit.Leftover:
+		if run.Remaining != nil {
+			what = fmt.Sprintf("stock %d, %d left, and a user goes without", sale.Stock, *run.Remaining)
+		}
+		what = "leaves stock unsold: " + what
+	case audit.Duplicate:
+		what = "pays twice: " + cmp.Or(what, fmt.Sprintf("limit %d, and one user gets more", sale.Limit))
+	case audit.Balance:
+		what = "does not balance: " + what
+	case audit.LostWin:
+		what = "loses a win: a user is told of more than the store records"
+	case audit.SilentWin:
+		what = "wins in silence: the store records more than a user is told of"
+	}
+	if sale.Earlier > 0 {
+		what += fmt.Sprintf(", after %s by user 1", english.Plural(sale.Earlier, "earlier click", ""))
+	}
+	return run.Strategy + " " + what
+}
+
+// steps writes a performance out for a person.
+func (t *theatre) steps(played *performance) (steps []result.Step) {
+	hide := func(text string) string { return text }
+	if keeper, ok := t.venue.Entrant.Strategy.(interface{ Hide(string) string }); ok {
+		hide = keeper.Hide
+	}
+	w, name := wording{item: played.item}, numbered()
+	word := func(word string) string { return w.word(hide(word), name) }
+
+	for i, turn := range played.turns {
+		client := turn.move.client
+		var command, reply string
+		switch turn.move.action {
+		case start:
+			// A start matters only if something comes between it and its first command.
+			if turn.from.starts && (turn.effect.statuses[client].next == nil || played.turns[i+1].move.client != client) {
+				command = "(request begins)"
+			}
+		case send, lose:
+			if played.end.client[client].abandoned && turn.from.client[client].forced > 0 {
+				continue
+			}
+			var calls []string
+			for _, c := range turn.step.calls {
+				calls = append(calls, w.show(c, hide, name))
+			}
+			command, reply = strings.Join(calls, "; "), replyText(turn.step.reply.Value(), word)
+			if turn.move.action == lose {
+				reply = "(lost) " + reply
+			}
+		case stall, wait:
+			for _, key := range turn.expired {
+				command, reply = "("+string(turn.move.action)+"s)", strings.TrimSpace(reply+" "+quoted(word(key))+" expires")
+			}
+		case abandon:
+			command = "(waits for ever)"
+		}
+		if command != "" {
+			steps = append(steps, result.Step{Client: played.end.name(client), Command: bench.Clip(command), Reply: bench.Clip(reply)})
+		}
+	}
+	return steps
+}

@@ -1,0 +1,131 @@
+package explore
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/split"
+	"example.com/grabbench/scenarios"
+)
+
+const (
+	maxClients = 3
+	// A user whose limit is more than this many wins away is not taken to it.
+	maxEarlier = 20
+	// maxShare keeps amounts shorter than what is taken for a random token.
+	maxShare = 100_000
+)
+
+// A sale is a few clients on one item: first its requests, then its refunds.
+type sale struct{ result.SmallSale }
+
+// salesOf scales a workload down to the sales in which races show, those with
+// two clients first.
+func salesOf(full scenarios.Workload) (sales []sale) {
+	unit, largest := slices.Min(full.Quantity), int64(0)
+	for _, quantity := range full.Quantity {
+		if full.Limit == 0 || quantity <= full.Limit {
+			largest = max(largest, quantity)
+		}
+	}
+	earlier := 0
+	if wins := full.Limit / unit; wins > 0 && wins <= maxEarlier {
+		earlier = int(wins) - 1
+	}
+	add := func(units int64, earlier, refunds int, users ...int) *sale {
+		s := sale{result.SmallSale{Stock: (units + int64(earlier)) * unit, Limit: full.Limit, Seed: full.Seed, Earlier: earlier, Refunds: refunds}}
+		if full.Kind == bench.Packet {
+			// Keep the size of a share, and whether the money divides evenly.
+			s.Money, s.Split = min(full.Money/full.Stock, maxShare)*s.Stock+min(full.Money%full.Stock, 1), string(full.Split)
+		}
+		for _, user := range users {
+			s.Requests = append(s.Requests, result.SmallRequest{User: user, Quantity: unit})
+		}
+		sales = append(sales, s)
+		return &sales[len(sales)-1]
+	}
+
+	add(1, 0, 0, 1, 2)
+	add(2, earlier, 0, 1, 1)
+	add(2, 0, 0, 1, 2)
+	if largest > unit {
+		add(1, 0, 0, 1, 2).Requests[0].Quantity = largest
+	}
+	if full.Expiry != nil {
+		add(2, 0, 1, 1)
+	}
+	add(2, 0, 0, 1, 2, 3)
+	add(2, earlier, 0, 1, 1, 2)
+	if full.Expiry != nil && full.Expiry.Sweepers > 1 {
+		add(2, 0, 2, 1)
+	}
+	return sales
+}
+
+func (s sale) clients() int { return len(s.Requests) + s.Refunds }
+
+func (s sale) isRefund(client int) bool { return client >= len(s.Requests) }
+
+func (s sale) clicksOf(user int, among []result.SmallRequest) (clicks int) {
+	for _, request := range among {
+		if request.User == user {
+			clicks++
+		}
+	}
+	return clicks
+}
+
+func (s sale) name(client int) string {
+	if s.isRefund(client) {
+		return fmt.Sprintf("refund %d", client-len(s.Requests)+1)
+	}
+	user := s.Requests[client].User
+	if s.clicksOf(user, s.Requests) == 1 {
+		return fmt.Sprintf("user %d", user)
+	}
+	return fmt.Sprintf("user %d, click %d", user, s.Earlier+s.clicksOf(user, s.Requests[:client+1]))
+}
+
+// likePrevious reports whether a client and the one before differ only in name.
+func (s sale) likePrevious(client int) bool {
+	if client == 0 || s.isRefund(client) {
+		return client > len(s.Requests)
+	}
+	a, b := s.Requests[client-1], s.Requests[client]
+	return a == b || a.Quantity == b.Quantity && s.clicksOf(a.User, s.Requests)+s.clicksOf(b.User, s.Requests) == 2
+}
+
+// queue returns the earlier requests and then those that race.
+func (s sale) queue() (queue bench.Queue) {
+	for _, request := range append(slices.Repeat(s.Requests[:1], s.Earlier), s.Requests...) {
+		queue = append(queue, bench.Click{User: request.User, Quantity: request.Quantity})
+	}
+	return queue
+}
+
+func (s sale) workload() scenarios.Workload {
+	users, _ := s.queue().Size()
+	w := scenarios.Workload{
+		Kind: bench.Stock, Stock: s.Stock, Items: 1, Money: s.Money, Split: split.Rule(s.Split), Limit: s.Limit, Seed: s.Seed,
+		Users: users, Clicks: 1, Quantity: []int64{s.Requests[0].Quantity}, Concurrency: s.clients(), Connections: s.clients(),
+	}
+	if s.Money > 0 {
+		w.Kind = bench.Packet
+	}
+	return w
+}
+
+// check refuses a sale that salesOf could not have made, as from an edited file.
+func (s sale) check() error {
+	odd := func(r result.SmallRequest) bool {
+		return r.User < 1 || r.User > maxClients || r.Quantity < 1 || r.Quantity > scenarios.MaxQuantity
+	}
+	if len(s.Requests) == 0 || s.Refunds < 0 || s.Refunds >= maxClients || s.clients() > maxClients || slices.ContainsFunc(s.Requests, odd) ||
+		s.Earlier < 0 || s.Earlier > maxEarlier || s.Stock < 1 || s.Stock > (maxEarlier+2)*s.Requests[0].Quantity || s.Limit < 0 || s.Money < 0 {
+		return errors.New("its sale is not one that explore plays")
+	}
+	return nil
+}

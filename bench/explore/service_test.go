@@ -1,0 +1,287 @@
+package explore
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/batch"
+	"example.com/grabbench/bench/relay"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/round"
+	"example.com/grabbench/bench/target/targettest"
+	"example.com/grabbench/scenarios"
+	"example.com/grabbench/strategies/defined"
+)
+
+func fromFile(t testing.TB, path string, index int) *round.Player {
+	t.Helper()
+	player, logs := playerOf(t, path, bench.Entrant{}), t.TempDir()
+	var err error
+	if player.Entrant, err = defined.Compile(player.Scenario, index, defined.Options{LogDir: func() string { return logs }}); err != nil {
+		t.Fatal(err)
+	}
+	return player
+}
+
+func TestAPythonService(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("python3"); err != nil {
+		targettest.Missing(t, err)
+	}
+	t.Run("naive", func(t *testing.T) {
+		t.Parallel()
+		run := searchPairs(t, fromFile(t, "testdata/shop.yaml", 0), Options{})
+		if wantFailure(t, run, audit.Oversell, audit.Duplicate); !strings.Contains(transcript(run.Counterexample), "user 1: DECR shop:stock -> -1") {
+			t.Error(story(run))
+		}
+	})
+	t.Run("script", func(t *testing.T) {
+		t.Parallel()
+		wantPass(t, searchPairs(t, fromFile(t, "testdata/shop.yaml", 1), Options{}))
+	})
+	t.Run("locked", func(t *testing.T) {
+		t.Parallel()
+		player := fromFile(t, "testdata/shop.yaml", 2)
+		wantPass(t, searchSales(t.Context(), player, pairs(player)[:1], Options{}))
+	})
+}
+
+// wantPass allows for a machine so busy that a service seems to have gone quiet.
+func wantPass(t *testing.T, run result.Run) {
+	t.Helper()
+	if !strings.Contains(run.Bounds, "silence") || run.Verdict != audit.Pass {
+		wantExhaustivePass(t, run)
+	}
+}
+
+func always(grab grabFunc) func() grabFunc { return func() grabFunc { return grab } }
+
+func TestAServiceWithAPool(t *testing.T) {
+	t.Parallel()
+	wantFailure(t, Search(t.Context(), service(t, 3, always(checkThenAct)), Options{}), audit.Oversell, audit.Duplicate)
+	wantPass(t, Search(t.Context(), service(t, 3, always(atomically)), Options{}))
+}
+
+// A multiplexer sends everyone's commands down one connection without waiting, as
+// the clients of event loops do. Its commands must have one-line replies.
+type multiplexer struct {
+	mu      sync.Mutex
+	conn    net.Conn
+	waiting chan chan string
+}
+
+func (m *multiplexer) send(r redis.UniversalClient, words ...string) string {
+	reply := make(chan string, 1)
+	m.mu.Lock()
+	if m.conn == nil {
+		m.conn, _ = net.Dial("tcp", r.(*redis.Client).Options().Addr)
+		m.waiting = make(chan chan string, maxClients)
+		go func() {
+			for lines := bufio.NewScanner(m.conn); lines.Scan(); {
+				<-m.waiting <- lines.Text()[1:]
+			}
+		}()
+	}
+	m.waiting <- reply
+	_, _ = m.conn.Write([]byte(relay.NewCommand(words...)))
+	m.mu.Unlock()
+	return <-reply
+}
+
+func TestAServiceThatMultiplexes(t *testing.T) {
+	t.Parallel()
+	racy := service(t, 1, func() grabFunc {
+		var m multiplexer
+		return func(_ context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+			if m.send(r, "SISMEMBER", winnersOf(a), a.User) == "1" {
+				return bench.Duplicate
+			}
+			if left, _ := strconv.Atoi(m.send(r, "INCRBY", stockOf(a), "0")); left < 1 {
+				return bench.SoldOut
+			}
+			m.send(r, "DECR", stockOf(a))
+			m.send(r, "SADD", winnersOf(a), a.User)
+			return bench.Won
+		}
+	})
+	run := searchPairs(t, racy, Options{StopAt: []audit.Name{audit.Oversell}})
+	wantFailure(t, run, audit.Oversell)
+	for _, step := range run.Counterexample {
+		if user, isAdd := strings.CutPrefix(step.Command, "SADD winners "); isAdd && step.Client != "user "+user {
+			t.Errorf("a command is given to the wrong user in %s", story(run))
+		}
+	}
+
+	safe := service(t, 1, func() grabFunc {
+		var m multiplexer
+		return func(_ context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+			m.send(r, "EXISTS", stockOf(a))
+			source := "return {ok = (function() " + atomicSource + " end)()}"
+			return outcomeOf(redis.NewCmdResult(m.send(r, "EVAL", source, "2", stockOf(a), winnersOf(a), a.User), nil))
+		}
+	})
+	wantBoundedPass(t, searchPairs(t, safe, Options{}), "shared a connection")
+}
+
+// batching has one worker decide all the grabs that are waiting, in one call.
+func batching(t *testing.T, decide string) func() grabFunc {
+	type request struct {
+		bench.Attempt
+		client redis.UniversalClient
+	}
+	return func() grabFunc {
+		batcher := batch.New(1, maxClients, func(requests []request, outcomes []bench.Outcome) {
+			var users []any
+			for _, r := range requests {
+				users = append(users, r.User)
+			}
+			first := requests[0]
+			replies, _ := first.client.Eval(context.Background(), decide, []string{stockOf(first.Attempt), winnersOf(first.Attempt)}, users...).StringSlice()
+			for i, reply := range replies {
+				outcomes[i] = outcomeOf(redis.NewCmdResult(reply, nil))
+			}
+		})
+		t.Cleanup(batcher.Close)
+		return func(_ context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+			return batcher.Do(request{a, r})
+		}
+	}
+}
+
+// wantGuessed allows what a wrong guess of silence may lead to, which is never a
+// wrong verdict.
+func wantGuessed(t *testing.T, run result.Run, verdict audit.Verdict) {
+	t.Helper()
+	if run.Verdict == audit.Inconclusive {
+		wantDoubt(t, run, "did not repeat itself")
+		t.Skip("the machine is too busy to tell silence from delay")
+	}
+	if run.Verdict != verdict || run.Exhaustive || !strings.Contains(run.Bounds, "silence") {
+		t.Errorf("want %s, with the guess owned up to; got %s", verdict, story(run))
+	}
+}
+
+func TestAServiceThatBatches(t *testing.T) {
+	t.Parallel()
+	const safe = "local function one(ARGV) " + atomicSource + " end local all = {} for i, user in ipairs(ARGV) do all[i] = one({user}) end return all"
+	// This looks at the stock once for the whole batch.
+	const racy = `local all, left = {}, tonumber(redis.call('GET', KEYS[1]))
+for i, user in ipairs(ARGV) do
+  all[i] = left < 1 and 'sold_out' or 'won'
+  if left >= 1 then redis.call('DECR', KEYS[1]) redis.call('SADD', KEYS[2], user) end
+end
+return all`
+	for source, verdict := range map[string]audit.Verdict{safe: audit.Pass, racy: audit.Fail} {
+		t.Run(string(verdict), func(t *testing.T) {
+			t.Parallel()
+			player := service(t, 1, batching(t, source))
+			wantGuessed(t, searchSales(t.Context(), player, salesOf(player.Scenario.Workload)[3:4], Options{}), verdict)
+		})
+	}
+}
+
+func TestAServiceWithAMutex(t *testing.T) {
+	t.Parallel()
+	player := service(t, 3, func() grabFunc {
+		var mu sync.Mutex
+		return func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+			mu.Lock()
+			defer mu.Unlock()
+			return checkThenAct(ctx, r, a)
+		}
+	})
+	wantGuessed(t, searchSales(t.Context(), player, pairs(player)[:1], Options{}), audit.Pass)
+}
+
+func TestARaceInAServicesOwnMemory(t *testing.T) {
+	t.Parallel()
+	player := service(t, 3, func() grabFunc {
+		var served sync.Map
+		return func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+			if _, again := served.Load(a.User); again {
+				return bench.Duplicate
+			}
+			defer served.Store(a.User, true)
+			return outcomeOf(r.Eval(ctx, strings.Replace(atomicSource, "== 1", "== 2", 1), []string{stockOf(a), winnersOf(a)}, a.User))
+		}
+	})
+	run := searchPairs(t, player, Options{})
+	if wantFailure(t, run, audit.Duplicate); !strings.Contains(transcript(run.Counterexample), "(request begins)") {
+		t.Error(story(run))
+	}
+}
+
+func TestAServiceThatSendsCommandsSideBySide(t *testing.T) {
+	t.Parallel()
+	player := service(t, 6, always(func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+		var both sync.WaitGroup
+		for range 2 {
+			both.Go(func() { r.Exists(ctx, stockOf(a)) })
+		}
+		both.Wait()
+		return atomically(ctx, r, a)
+	}))
+	wantGuessed(t, searchSales(t.Context(), player, pairs(player)[:1], Options{MaxSchedules: 3}), audit.Pass)
+}
+
+func TestATimeOutWhileHeldIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	// User 1 turns impatient while user 2 dawdles, and says no with stock to spare.
+	player := service(t, 3, func() grabFunc {
+		impatient := make(chan struct{})
+		return func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+			if a.User == "2" {
+				close(impatient)
+				time.Sleep(100 * time.Millisecond)
+				return atomically(ctx, r, a)
+			}
+			answer := make(chan bench.Outcome, 1)
+			go func() { answer <- atomically(ctx, r, a) }()
+			select {
+			case outcome := <-answer:
+				return outcome
+			case <-impatient:
+				return bench.GaveUp
+			}
+		}
+	})
+	wantDoubt(t, searchSales(t.Context(), player, pairs(player)[2:], Options{}), "could not go on")
+}
+
+func TestAServiceThatBypassesTheRelayDoesNotPass(t *testing.T) {
+	t.Parallel()
+	player := service(t, 1, nil)
+	direct := redis.NewClient(player.Redis.Options())
+	defer direct.Close() //nolint:errcheck // nothing is in flight
+	player.Entrant.Strategy.(*shop).open = always(func(ctx context.Context, _ redis.UniversalClient, a bench.Attempt) bench.Outcome {
+		return checkThenAct(ctx, direct, a)
+	})
+	wantDoubt(t, Search(t.Context(), player, Options{}), "no command came through the relay")
+}
+
+func TestCheckRefusesWhatCannotBeExplored(t *testing.T) {
+	t.Parallel()
+	faulty := scenarios.Default()
+	faulty.Faults = []string{"stall", "restart"}
+	for want, err := range map[string]error{
+		"cannot be seen": Check(scenarios.Default(), bench.Entrant{NoRedis: true}),
+		"has no size":    Check(scenarios.Default(), bench.Entrant{NoTinySale: "it has no size"}),
+		"not restart":    Check(faulty, bench.Entrant{}),
+		"single primary": CheckTopology("cluster"),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}

@@ -1,0 +1,390 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/relay"
+	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/round"
+)
+
+const (
+	// connections is each client's, for a strategy that uses several at once.
+	connections = 3
+	// shortestLease is the least that a strategy is told a lock lasts, since it may
+	// also time its waits by that.
+	shortestLease = 10 * time.Second
+	maxMoves      = 2000
+)
+
+// A theatre plays schedules, one at a time.
+type theatre struct {
+	venue *round.Venue
+	gate  *gate
+	// envs lead through the gate, and direct does not.
+	envs   [maxClients]bench.Env
+	direct bench.Env
+	pace   pace
+	// declared takes scripts to touch only the keys that they name.
+	declared bool
+	// retries is how often the clients' go-redis may resend a command.
+	retries int
+}
+
+func withTheatre(ctx context.Context, player *round.Player, retries int, use func(context.Context, *theatre)) error {
+	t := &theatre{gate: newGate(), retries: retries}
+	return player.AtVenue(ctx, t.gate.policy(anyone), func(ctx context.Context, venue *round.Venue) error {
+		t.venue = venue
+		direct, hangUp, err := venue.Connect(context.WithoutCancel(ctx), round.Link{Connections: 1})
+		if err != nil {
+			return err
+		}
+		defer hangUp()
+		t.direct = direct.Env
+		for i := range t.envs {
+			link := round.Link{Connections: connections, Retries: retries, NoBackoff: true, Policy: t.gate.policy(i)}
+			if player.Entrant.Remote {
+				link.Connections = 1 // an idle one would stop a service that takes one at a time
+			}
+			client, hangUp, err := venue.Connect(ctx, link)
+			if err != nil {
+				return err
+			}
+			defer hangUp()
+			t.envs[i] = client.Env
+			t.envs[i].Lease = max(client.Lease, shortestLease)
+		}
+		use(ctx, t)
+		return nil
+	})
+}
+
+// A performance is one schedule as it was played.
+type performance struct {
+	turns []turn
+	end   *position
+	// followed says that every move that was asked for could be made.
+	followed bool
+	run      result.Run
+	item     *bench.Item
+}
+
+// A turn is one move of a performance.
+type turn struct {
+	from   *position
+	move   move
+	effect effect
+	// step is what was sent, and expired the keys whose leases ran out.
+	step    *step
+	expired []string
+}
+
+// A stage is one performance in progress.
+type stage struct {
+	*theatre
+	*performance
+	sale    sale
+	ledger  *bench.Ledger
+	wording wording
+	leases  leaseBook
+	actors  []*actor
+	acting  sync.WaitGroup
+	// arrivals are the commands that have not been given to an actor yet.
+	arrivals [][]*step
+}
+
+// An actor is one client of a stage.
+type actor struct {
+	begun, ended, excused, abandoned bool
+	// reloaded is set while it sends a script again that Redis did not know.
+	reloaded bool
+
+	steps  []*step
+	line   *line // where its last command came from
+	tokens []string
+
+	// These are the actor's own until it has ended.
+	answer  bench.Answer
+	refund  bench.Refund
+	err     error
+	failure error // why it could not take part
+}
+
+// play sets a sale up, makes the given moves and then those that interrupt
+// least, and audits what came of it.
+func (t *theatre) play(ctx context.Context, r *rules, moves []move) (*performance, error) {
+	workload := r.workload()
+	items, err := workload.NewSale()
+	if err != nil {
+		return nil, err
+	}
+	s := &stage{
+		theatre: t, performance: &performance{item: items[0], run: t.venue.NewRun(workload)}, sale: r.sale,
+		ledger: bench.NewLedger(items, r.queue()), wording: wording{item: items[0]}, leases: leaseBook{redis: t.direct.Redis},
+	}
+	found, err := t.venue.Sell(ctx, s.ledger, func() error {
+		s.ledger.CutShort = s.perform(ctx, r.opening(), moves)
+		return nil
+	})
+	restoring, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if ctx.Err() == nil {
+		restoring = ctx
+	}
+	_, unrestored := s.leases.finish(restoring, false, func(lease) bool { return true })
+	for _, problem := range []error{context.Cause(ctx), err, s.ledger.CutShort, unrestored} {
+		if problem != nil {
+			return nil, problem
+		}
+	}
+	// Only now, or the read-back would wait for calls that cannot be in flight.
+	s.record()
+	round.Judge(&s.run, s.ledger, found)
+	return s.performance, nil
+}
+
+func (s *stage) perform(ctx context.Context, p *position, moves []move) (err error) {
+	if err := s.prelude(ctx); err != nil {
+		return err
+	}
+	for range s.sale.clients() {
+		s.actors = append(s.actors, &actor{})
+	}
+	acting, dismiss := context.WithCancel(ctx)
+	s.gate.close()
+	defer func() { err = s.clear(dismiss, err) }()
+
+	s.followed = true
+	for began := time.Now(); !p.over(); {
+		s.followed = s.followed && (len(moves) == 0 || p.allows(moves[0]))
+		var m move
+		if len(moves) > 0 && s.followed {
+			m, moves = moves[0], moves[1:]
+		} else if choices := p.moves(); len(choices) > 0 {
+			m = choices[0]
+		} else {
+			return errors.New("a request was never answered")
+		}
+		if c := &p.client[m.client]; c.forced == 0 {
+			began = time.Now()
+		} else if time.Since(began) > patience {
+			return fmt.Errorf("%s kept polling with nobody left to wait for", s.sale.name(m.client))
+		}
+		if p.length >= maxMoves {
+			return fmt.Errorf("the requests had not ended after %d commands", maxMoves)
+		}
+		t := turn{from: p, move: m}
+		if err := s.make(acting, &t); err != nil {
+			return err
+		}
+		s.turns, p = append(s.turns, t), p.after(m, t.effect)
+	}
+	s.end, s.followed = p, s.followed && len(moves) == 0
+	return nil
+}
+
+// prelude makes the requests that come before the race.
+func (s *stage) prelude(ctx context.Context) error {
+	for index := range s.sale.Earlier {
+		var a actor
+		if s.act(ctx, &a, 0, index); a.failure != nil {
+			return a.failure
+		}
+		s.ledger.Record(index, a.answer, a.err)
+	}
+	return nil
+}
+
+// clear opens the gate and waits for the actors to leave.
+func (s *stage) clear(dismiss func(), err error) error {
+	dismiss()
+	left := s.gate.open()
+	for _, step := range left {
+		for _, l := range step.leases {
+			s.leases.add(l)
+		}
+	}
+	gone := make(chan struct{})
+	go func() { s.acting.Wait(); close(gone) }()
+	select {
+	case <-gone:
+	case <-time.After(patience):
+		return errors.New("a request did not end when its context did")
+	}
+	if err == nil && len(left) > 0 && !slices.ContainsFunc(s.actors, func(a *actor) bool { return a.abandoned }) {
+		return errStray
+	}
+	return err
+}
+
+// act makes one request or refund, on a grabber of its own.
+func (s *stage) act(ctx context.Context, a *actor, client, index int) {
+	s.gate.exempt[client].Store(true)
+	grabber, err := s.venue.Entrant.Strategy.Open(ctx, s.envs[client])
+	s.gate.exempt[client].Store(false)
+	if err != nil {
+		a.failure = fmt.Errorf("the strategy could not start: %w", err)
+		return
+	}
+	if !s.sale.isRefund(client) {
+		click := s.ledger.Crowd.Click(index)
+		a.answer, a.err = bench.Ask(ctx, grabber, bench.Attempt{
+			Item: s.item, User: strconv.Itoa(click.User), Request: strconv.Itoa(index + 1), Quantity: click.Quantity,
+		})
+	} else if refunder, refunds := grabber.(bench.Refunder); refunds {
+		a.refund, a.err = refunder.Refund(ctx, s.item)
+	} else {
+		a.failure = errors.New("the scenario has expiry, and the strategy cannot refund")
+	}
+	a.failure = errors.Join(a.failure, grabber.Close())
+}
+
+// make makes a turn's move, and fills in the rest of the turn.
+func (s *stage) make(ctx context.Context, t *turn) (err error) {
+	client := t.move.client
+	switch a := s.actors[client]; t.move.action {
+	case start:
+		a.begun = true
+		s.acting.Go(func() {
+			s.act(ctx, a, client, s.sale.Earlier+client)
+			s.gate.post(event{ended: a})
+		})
+		err = s.settle(ctx, a)
+	case send, lose:
+		err = s.send(ctx, t)
+	case stall, wait:
+		ends := t.from.endedBy(t.move)
+		t.expired, err = s.leases.finish(ctx, true, func(l lease) bool { return ends(s.blindLease(l)) })
+		t.effect.wrote = len(t.expired) > 0
+	case abandon:
+		a.abandoned = true
+	}
+	for i, a := range s.actors {
+		t.effect.statuses[i] = s.status(a)
+	}
+	return err
+}
+
+func (s *stage) send(ctx context.Context, t *turn) error {
+	a := s.actors[t.move.client]
+	step, lost := a.steps[0], t.move.action == lose
+	a.steps, a.excused, t.step = a.steps[1:], a.excused || lost, step
+	changed, err := s.observeScripts(ctx, step, func() error {
+		step.release(lost)
+		return s.awaitReply(ctx, step, a)
+	})
+	if err != nil {
+		return err
+	}
+
+	reply := step.reply.Value()
+	refused := step.command.claims && reply.Text == "0" || (step.command.claims || step.command.name == "EXEC") && reply.Type == '_' ||
+		!changed && !step.command.anywhere && len(step.calls) == 1
+	if t.effect.wrote = step.command.writes && !refused; t.effect.wrote {
+		for _, l := range step.leases {
+			l.owner = t.move.client
+			s.leases.add(l)
+			t.effect.leases = append(t.effect.leases, s.blindLease(l))
+		}
+	}
+	if s.leases.isCountdown(step.command, reply) {
+		step.reply = "+<ttl>\r\n"
+	}
+	t.effect.reply = replyText(step.reply.Value(), func(word string) string { return s.wording.word(word, a.heard) })
+	if err := s.settle(ctx, a); err != nil {
+		return err
+	}
+	// Nothing ran, and only the first sale that needs a script sees this.
+	if !lost && isNoScript(reply) && len(a.steps) > 0 && a.steps[0].command.id == step.command.id && a.steps[0].isNext() && !a.reloaded {
+		a.reloaded = true
+		defer func() { a.reloaded = false }()
+		t.effect = effect{}
+		return s.send(ctx, t)
+	}
+	return nil
+}
+
+func isNoScript(reply relay.Value) bool {
+	return reply.Type == '-' && strings.HasPrefix(reply.Text, "NOSCRIPT")
+}
+
+func (s *stage) blindLease(l lease) lease {
+	l.key = s.wording.word(l.key, anonymous)
+	return l
+}
+
+func anonymous(string) string { return "<token>" }
+
+// sent names a token in one of the actor's commands.
+func (a *actor) sent(token string) string {
+	a.tokens = append(a.tokens, token)
+	return anonymous(token)
+}
+
+// heard names a token in a reply by all that the actor can tell of it.
+func (a *actor) heard(token string) string {
+	if slices.Contains(a.tokens, token) {
+		return anonymous(token)
+	}
+	return "<another's token>"
+}
+
+// give makes commands that have arrived an actor's.
+func (s *stage) give(a *actor, steps []*step) {
+	for _, step := range steps {
+		calls, watched := make([]call, len(step.calls)), make([]string, len(step.watched))
+		for i, c := range step.calls {
+			calls[i] = s.wording.call(c, a.sent)
+		}
+		for i, key := range step.watched {
+			watched[i] = s.wording.word(key, anonymous)
+		}
+		step.command = commandOf(calls, watched, s.declared)
+	}
+	a.steps, a.line = append(a.steps, steps...), steps[0].line
+}
+
+func (s *stage) status(a *actor) status {
+	st := status{begun: a.begun, ended: a.ended}
+	if len(a.steps) > 0 {
+		st.next, st.behind = a.steps[0].command, !a.steps[0].isNext()
+	}
+	if a.ended {
+		st.answer = answer{a.answer.Outcome, a.answer.Amount + a.refund.Cents, a.refund.Shares}
+		if a.err != nil && a.answer.Outcome == 0 {
+			st.answer.outcome = bench.Error
+		}
+	}
+	return st
+}
+
+// record fills in the ledger.
+func (s *stage) record() {
+	sweep := &bench.Sweep{Refunds: make([][]bench.Refund, 1)}
+	for client, a := range s.actors {
+		index := s.sale.Earlier + client
+		switch {
+		case s.sale.isRefund(client):
+			if s.ledger.Expiry = sweep; a.err != nil || a.abandoned {
+				sweep.Failures++
+			} else if a.refund != (bench.Refund{}) {
+				sweep.Refunds[0] = append(sweep.Refunds[0], a.refund)
+			}
+		case a.abandoned:
+			s.ledger.Record(index, bench.Answer{Outcome: bench.GaveUp}, nil)
+		case a.excused:
+			// The error would name a port, which differs in every run.
+			s.ledger.Record(index, a.answer, nil).Marks |= bench.Excused
+		default:
+			s.ledger.Record(index, a.answer, a.err)
+		}
+	}
+}
