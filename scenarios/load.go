@@ -25,7 +25,7 @@ const MaxFileSize = 1 << 20
 // BuiltIns names the built-in scenarios, the default first.
 var BuiltIns = []string{
 	"flash-sale", "double-click", "last-item", "hot-items", "bulk-order",
-	"red-packet", "group-chat", "packet-expiry",
+	"red-packet", "group-chat", "packet-expiry", "chaos",
 }
 
 //go:embed builtin
