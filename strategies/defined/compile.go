@@ -1,10 +1,13 @@
 package defined
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"hash"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -44,6 +47,7 @@ type compiler struct {
 	used      map[string]bool // the variables used so far
 	captured  []string
 	usesRedis bool
+	digest    hash.Hash // of the files read so far
 }
 
 // Compile checks the scenario's strategy with that index, and compiles its
@@ -55,7 +59,7 @@ func Compile(scenario *scenarios.Scenario, index int, options Options) (bench.En
 		strategy: &strategy{
 			secrets: newSecrets(), secretCaptures: map[string]bool{}, timeout: cmp.Or(given.Timeout, defaultTimeout),
 		},
-		scenario: scenario, given: given, at: at, options: options, used: map[string]bool{},
+		scenario: scenario, given: given, at: at, options: options, used: map[string]bool{}, digest: sha256.New(),
 	}
 	entrant, err := c.compile()
 	if err != nil {
@@ -126,6 +130,7 @@ func (c *compiler) readFile(name string, maxSize int64) (path string, text []byt
 		path = filepath.Join(c.scenario.Dir, path)
 	}
 	text, err = scenarios.ReadText(path, maxSize)
+	c.digest.Write(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))) // a checkout on Windows is the same strategy
 	return path, text, err
 }
 

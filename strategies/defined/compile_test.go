@@ -115,3 +115,22 @@ func TestAPathFromTheEnvironmentIsReadAndHidden(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheDigestFollowsTheDefinitionAndItsFilesAlone(t *testing.T) {
+	text := edit(t, sound, "redis: [DECR, left]", "lua_file: a.lua, args: ['${env.WHERE}']")
+	digest := func(text, script string) string {
+		f := newFolder(t)
+		f.write("a.lua", script)
+		t.Setenv("WHERE", f.dir)
+		player, err := f.compile(text, Options{})
+		must(t, err)
+		return player.Entrant.Digest
+	}
+	first := digest(text, "return 1\n")
+	if digest("# moved down\n"+text, "return 1\r\n") != first {
+		t.Error("the digest depends on the folder, the environment or the layout")
+	}
+	if digest(text, "return 2\n") == first || digest(edit(t, text, "min: 0", "min: 1"), "return 1\n") == first {
+		t.Error("the digest misses a change")
+	}
+}

@@ -2,6 +2,8 @@ package defined
 
 import (
 	"cmp"
+	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -51,9 +53,10 @@ func (c *compiler) entrant(u usage) (bench.Entrant, error) {
 	} else if c.given.TinySale != nil && !*c.given.TinySale {
 		noTinySale = "the file says tiny_sale: false"
 	}
+	_ = json.NewEncoder(c.digest).Encode(c.given) // plain data always encodes
 	return bench.Entrant{
 		Name: c.given.Name, Strategy: c.strategy, NoRedis: !ownKeys, OwnKeys: ownKeys, Remote: givesAddress, NoTinySale: noTinySale,
-		Stale: c.usesHTTP || c.options.SharedRedis || unsized != "", Settle: c.given.Settle,
+		Stale: c.usesHTTP || c.options.SharedRedis || unsized != "", Settle: c.given.Settle, Digest: hex.EncodeToString(c.digest.Sum(nil)),
 	}, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"example.com/grabbench/bench"
@@ -42,11 +43,15 @@ func (g grabber) Close() error {
 	return nil
 }
 
+var scopes = sync.Pool{New: func() any { return new(scope) }}
+
 func (g grabber) Grab(ctx context.Context, attempt bench.Attempt) (bench.Answer, error) {
 	if err := g.users.check(attempt.User); err != nil {
 		return bench.Answer{Outcome: bench.NotSent}, err
 	}
-	s := &scope{Attempt: attempt, sale: g.sale}
+	s := scopes.Get().(*scope)
+	defer scopes.Put(s)
+	*s = scope{Attempt: attempt, sale: g.sale}
 	answer, err := g.ask(ctx, &g.grab, s)
 	if answer.Outcome != 0 {
 		return answer, err
