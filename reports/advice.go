@@ -51,13 +51,13 @@ func (c contest) advice() advice {
 	default:
 		c.choose(&a)
 	}
-	if best.rank > 0 {
-		c.qualify(&a)
-	}
 	if faults := best.Workload.Faults; len(sound) > 0 && len(faults) > 0 {
 		a.say("This holds under %s; no other fault was tried.", list(faults))
 	}
 	a.warn(c)
+	if best.rank > 0 {
+		c.qualify(&a)
+	}
 	return a
 }
 

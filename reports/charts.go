@@ -168,6 +168,10 @@ func (s standing) timeline(contest string, small bool) *picture {
 		Y:     chart.Axis{Label: "answers a second, and stock less the wins told", Format: roundCount},
 		Right: chart.Axis{Format: roundCount},
 	}
+	if left < 0 {
+		end := stock.Points[len(stock.Points)-1].X
+		plot.Lines = append(plot.Lines, chart.Line{Name: "no stock", Color: chart.Bad, Dashed: true, OnRight: true, Points: []chart.Point{{}, {X: end}}})
+	}
 	if len(s.rounds) > 1 {
 		plot.Title += fmt.Sprintf(", round %d", s.Round)
 	}

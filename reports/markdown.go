@@ -64,7 +64,7 @@ func (d *document) dossier(of dossier) {
 	}
 	d.WriteString("\n")
 	if of.Schedule != nil {
-		d.block("Counterexample: %s.", escape(of.Schedule.Headline))
+		d.block("**Counterexample.** %s.", escape(of.Schedule.Headline))
 		d.code("text", of.Schedule.columns())
 		d.code("mermaid", of.Schedule.mermaid())
 	}
@@ -100,11 +100,14 @@ var (
 	// The first branch passes over words such as sold_out, whose underscores are
 	// not markup, so that the source stays readable.
 	markup     = regexp.MustCompile(`[[:alnum:]]+(?:_[[:alnum:]]+)+|[\\\x60*_\[\]<>#~&$@|]|://|(?i:www\.)`)
-	listMarker = regexp.MustCompile(`^(\s*\d*)([-+.)])(\s)`)
+	listMarker = regexp.MustCompile(`^(\d*)([-+.)])(\s|$|-)`)
 )
 
 // escape keeps text from being read as markup, a link or a mention.
 func escape(text string) string {
+	if text == none {
+		return text // it stands only in table cells
+	}
 	escaped := markup.ReplaceAllStringFunc(strings.TrimSpace(Plain(text)), func(match string) string {
 		last := len(match) - 1
 		switch {

@@ -58,6 +58,17 @@ func (a Axis) ticks(positions []float64, about int) (ticks []chartdraw.Tick) {
 	return ticks
 }
 
+// snugTicks ends a linear axis at its largest value, with no label there.
+func (a Axis) snugTicks(positions []float64, about int) []chartdraw.Tick {
+	ticks := a.ticks(positions, about)
+	if last := len(ticks) - 1; !a.Log && last > 1 {
+		if end := slices.Max(append(positions, ticks[0].Value)); end > ticks[last-1].Value && end < ticks[last].Value {
+			ticks[last] = chartdraw.Tick{Value: end}
+		}
+	}
+	return ticks
+}
+
 // roundSteps covers zero, low and high in steps of 1, 2 or 5 times a power of ten.
 func roundSteps(low, high, about float64) (values []float64) {
 	low, high = min(low, 0), max(high, 0)

@@ -56,7 +56,7 @@ func (b Bars) SVG() ([]byte, error) {
 	c.Background.Padding.Right += min(longestLabel*letterWidth, labelRoom)
 	c.YAxis.Range = &chartdraw.ContinuousRange{Max: float64(rows)}
 	c.YAxisSecondary = chartdraw.HideYAxis()
-	c.XAxis = chartdraw.XAxis{Style: axisStyle(muted), Ticks: b.X.ticks(ends, 5), GridMajorStyle: stroke(rule, 1), GridMinorStyle: stroke(rule, 1)}
+	c.XAxis = chartdraw.XAxis{Style: axisStyle(muted), Ticks: b.X.snugTicks(ends, 7), GridMajorStyle: stroke(rule, 1), GridMinorStyle: stroke(rule, 1)}
 	c.Elements = append(c.Elements, b.words)
 	return render(c, b.Caption())
 }

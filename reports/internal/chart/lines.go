@@ -66,7 +66,7 @@ func (l Lines) SVG() ([]byte, error) {
 		c.Series = append(c.Series, series)
 	}
 	c.XAxis = chartdraw.XAxis{
-		Name: clip(l.X.Label, width), NameStyle: font(labelFont, muted), Style: axisStyle(muted), Ticks: l.X.ticks(xs, tickCount),
+		Name: clip(l.X.Label, width), NameStyle: font(labelFont, muted), Style: axisStyle(muted), Ticks: l.X.snugTicks(xs, tickCount+1),
 		GridMajorStyle: chartdraw.Hidden(), GridMinorStyle: chartdraw.Hidden(),
 	}
 	c.YAxisSecondary = chartdraw.YAxis{
