@@ -5,7 +5,7 @@ SCENARIO ?= flash-sale red-packet
 STRATEGY ?= lua
 FLAGS ?=
 
-.PHONY: bench check chaos bench-peers test truth lint build install redis
+.PHONY: bench check chaos bench-peers test truth lint build install dist redis
 
 ## bench: compare the strategies; exits 0 when the comparison ran
 bench: build redis
@@ -29,7 +29,9 @@ bench-peers: build redis .tools/bin/vegeta
 	GOBIN='$(CURDIR)/.tools/bin' go install github.com/tsenart/vegeta/v12@v12.13.0
 
 test: redis
+	@bash reports/setup-test-tools.sh
 	go test -race -timeout 30m ./...
+	cd docker/kubernetes && go test ./...
 
 ## truth: test the audit's bounds against what really happened, over 200 seeds
 truth: redis
@@ -38,12 +40,17 @@ truth: redis
 lint:
 	go vet ./...
 	golangci-lint run
+	cd docker/kubernetes && golangci-lint run
 
 build:
 	go build -o bin/ ./cmd/grabbench
 
 install:
 	go install ./cmd/grabbench
+
+## dist: build archives for Linux, macOS and Windows in dist/
+dist:
+	@bash docker/dist.sh
 
 redis:
 	@bash docker/setup-redis.sh

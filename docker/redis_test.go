@@ -204,12 +204,12 @@ func TestCrashesInAContainer(t *testing.T) {
 		published bool
 		crashes   []target.Crash
 	}{
-		"single":             {target.Single, false, []target.Crash{target.Snapshot, target.AOF, target.PowerCut}},
-		"cluster":            {target.Cluster, false, []target.Crash{target.Failover}},
-		"published sentinel": {target.Sentinel, true, []target.Crash{target.Failover}},
-		"published cluster":  {target.Cluster, true, []target.Crash{target.Failover}},
+		"single":            {target.Single, false, []target.Crash{target.Snapshot, target.AOF, target.PowerCut}},
+		"sentinel":          {target.Sentinel, false, []target.Crash{target.Failover}},
+		"published cluster": {target.Cluster, true, []target.Crash{target.Failover}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			e := engine{e.DockerProvider, e.sharesLoopback && !c.published}
 			started, err := target.Start(t.Context(), c.topology, target.Container, e.hostOf(image))
 			if err != nil {

@@ -114,14 +114,24 @@ add_program() {
 	done < <(awk '$1 ~ /^\// { print $1 }' "$work/ldd")
 }
 
-make_image() {
-	local server
-	server=$(command -v redis-server || command -v valkey-server)
-	if [[ $server == "$tools/bin/redis-server" ]]; then
-		server=$tools/redis/usr/bin/redis-server
+# real_program server|cli prints the path of the program itself, not of our wrapper.
+real_program() {
+	local path
+	path=$(command -v "redis-$1" || command -v "valkey-$1") || return
+	if [[ $path == "$tools/bin/redis-$1" ]]; then
+		path=$tools/redis/usr/bin/redis-$1
 	fi
+	printf '%s\n' "$path"
+}
+
+make_image() {
+	local server cli
+	server=$(real_program server)
 	install -d -m 755 "$work/image" "$work/image/bin" "$work/image/libs"
 	add_program "$server" redis-server
+	if cli=$(real_program cli); then
+		add_program "$cli" redis-cli # creates the cluster of compose.yaml
+	fi
 	add_program /bin/sh sh # ends the container when grabbench goes away
 	tar -C "$work/image" --owner=0 --group=0 --mode=a+rX -c . |
 		docker import --change 'ENV PATH=/bin LD_LIBRARY_PATH=/libs' --change 'CMD ["redis-server"]' - "$local_image"
