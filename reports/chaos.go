@@ -7,10 +7,9 @@ import (
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
-	"example.com/grabbench/bench/result"
 )
 
-// checkCodes keep a matrix of ten faults within a terminal.
+// checkCodes keep a matrix of a dozen faults within a terminal.
 var checkCodes = map[audit.Name]string{
 	audit.Oversell: "OVR", audit.Leftover: "LFT", audit.Duplicate: "DUP",
 	audit.Balance: "BAL", audit.LostWin: "LST", audit.SilentWin: "SIL",
@@ -31,27 +30,15 @@ func (c composer) chaos(s series) section {
 	for _, under := range s.contests {
 		fired := under.faults()
 		parts = append(parts,
-			part{Title: "Findings: " + under.condition(), Cases: c.dossiers(under.standings), Detail: len(s.strategies) > maxDetailed},
-			part{Title: "Timelines: " + under.condition(), Table: fired.Table, Figures: c.timelines(under), Detail: true, Folded: true})
+			part{Title: "Findings: " + under.variant, Cases: c.dossiers(under.standings), Detail: len(s.strategies) > maxDetailed},
+			part{Title: "Timelines: " + under.variant, Table: fired.Table, Figures: c.timelines(under), Detail: true, Folded: true})
 	}
 	return section{Title: s.scenario, Workload: c.workload(s.contests[0]), Advice: s.chaosAdvice(), Parts: parts}
 }
 
-func (c contest) faulted() bool {
-	return slices.ContainsFunc(c.standings, func(s standing) bool { return len(s.Faults)+len(s.Workload.Faults) > 0 })
-}
-
-// condition names a contest among the others of its series.
-func (c contest) condition() string {
-	if c.variant == "" || c.variant == "none" {
-		return "no fault"
-	}
-	return c.variant
-}
-
 // matrix has a row for each strategy and a column for each contest.
 func (s series) matrix(show func(standing) cell) grid {
-	g := grid{Words: 1, Header: append([]string{"strategy"}, each(s.contests, contest.condition)...)}
+	g := grid{Words: 1, Header: append([]string{"strategy"}, each(s.contests, func(c contest) string { return c.variant })...)}
 	for _, strategy := range s.strategies {
 		row := []cell{{Text: strategy}}
 		for _, c := range s.contests {
@@ -86,14 +73,16 @@ func survival(s standing) cell {
 	if n := s.Outcomes[bench.Unknown]; n > 0 {
 		entry.Under = append(entry.Under, count(n)+" unknown")
 	}
-	if took := timeToRecover(s).Text; took != none {
+	if took := timeToRecover(s).Text; took == unrecovered {
+		entry.Under = append(entry.Under, "not back in time")
+	} else if took != none {
 		entry.Under = append(entry.Under, "back in "+took)
 	}
 	return entry
 }
 
 func terseSurvival(s standing) cell {
-	return outcomeCell(s, "ok", "?", func(name audit.Name, n int64) string { return checkCodes[name] + ":" + tiny(n) })
+	return outcomeCell(s, "ok", "?", func(name audit.Name, n int64) string { return checkCodes[name] + tiny(n) })
 }
 
 func codesKey() string {
@@ -108,31 +97,13 @@ func unknowns(s standing) cell {
 	return cell{Text: none}
 }
 
-func slowestRecovery(run result.Run) (ms float64, recovered bool) {
-	for _, fault := range run.Faults {
-		if fault.RecoverMs != nil {
-			ms, recovered = max(ms, *fault.RecoverMs), true
-		}
-	}
-	return ms, recovered
-}
-
-func timeToRecover(s standing) cell {
-	if ms, recovered := slowestRecovery(s.Run); recovered {
-		return cell{Text: duration(ms)}
-	}
-	return cell{Text: none}
-}
-
-func faultName(fault result.Fault) string { return fault.Fault }
-
 // doubts gives the first ground for each inconclusive cell.
 func (s series) doubts() (sentences []string) {
 	for _, c := range s.contests {
 		var grounds remarks
 		for _, one := range c.with(audit.Inconclusive) {
 			if len(one.Doubts) > 0 {
-				grounds.add("Inconclusive under "+c.condition()+": "+one.Doubts[0], one.Strategy)
+				grounds.add("Inconclusive under "+c.variant+": "+one.Doubts[0], one.Strategy)
 			}
 		}
 		sentences = append(sentences, grounds.sentences(len(s.strategies))...)
@@ -145,12 +116,10 @@ func (s series) doubts() (sentences []string) {
 type record struct {
 	strategy               string
 	held, failed, unproven []string
-	// brokenAnyway is set if it failed with no fault.
-	brokenAnyway bool
 }
 
 func (r record) same(other record) bool {
-	return r.brokenAnyway == other.brokenAnyway && slices.Equal(r.held, other.held) && slices.Equal(r.failed, other.failed)
+	return slices.Equal(r.held, other.held) && slices.Equal(r.failed, other.failed)
 }
 
 // records returns the hardiest strategy first, and the faster of two equals.
@@ -160,25 +129,17 @@ func (s series) records() []record {
 		r := record{strategy: strategy}
 		for _, c := range s.contests {
 			switch one, played := c.find(strategy); {
-			case !c.faulted():
-				r.brokenAnyway = r.brokenAnyway || played && one.tone() == bad
 			case !played || one.tone() == unsure:
-				r.unproven = append(r.unproven, c.condition())
+				r.unproven = append(r.unproven, c.variant)
 			case one.sound():
-				r.held = append(r.held, c.condition())
+				r.held = append(r.held, c.variant)
 			default:
-				r.failed = append(r.failed, c.condition())
+				r.failed = append(r.failed, c.variant)
 			}
 		}
 		return r
 	})
 	slices.SortStableFunc(records, func(a, b record) int {
-		if a.brokenAnyway != b.brokenAnyway {
-			if a.brokenAnyway {
-				return 1
-			}
-			return -1
-		}
 		return cmp.Or(len(b.held)-len(a.held), len(a.failed)-len(b.failed),
 			slices.Index(inOrderOfSpeed, a.strategy)-slices.Index(inOrderOfSpeed, b.strategy))
 	})
@@ -193,15 +154,15 @@ func (s series) chaosAdvice() advice {
 		if r.same(best) {
 			equals = append(equals, r.strategy)
 		}
-		if r.brokenAnyway {
+		if len(r.held) == 0 && len(r.failed) > 0 {
 			broken = append(broken, r.strategy)
 		}
 	}
 	a := advice{Tone: unsure}
 	switch faults := len(best.held) + len(best.failed) + len(best.unproven); {
-	case best.brokenAnyway || len(best.held) == 0:
+	case len(best.held) == 0:
 		a.say("No strategy can be recommended under these faults.")
-		if best.brokenAnyway || len(best.failed) > 0 {
+		if len(best.failed) > 0 {
 			a.Tone = bad
 		}
 	case len(best.held) == faults:
@@ -214,22 +175,23 @@ func (s series) chaosAdvice() advice {
 		s.exceptions(&a, best)
 	}
 	if len(broken) > 0 {
-		a.say("Do not ship %s: the audit failed with no fault at all.", either(broken))
+		a.say("%s survived none of them.", list(broken))
 	}
 	return a
 }
 
 // exceptions says where the best strategy does not hold, and what does.
 func (s series) exceptions(a *advice, best record) {
+	var survivors remarks
 	for _, c := range s.contests {
-		if !slices.Contains(best.failed, c.condition()) {
-			continue
+		if sound := c.where(standing.sound); slices.Contains(best.failed, c.variant) && len(sound) > 0 {
+			survivors.add("only "+list(names(sound)), c.variant)
+		} else if slices.Contains(best.failed, c.variant) {
+			survivors.add("no strategy", c.variant)
 		}
-		survivors := "no strategy"
-		if sound := c.where(standing.sound); len(sound) > 0 {
-			survivors = "only " + list(names(sound))
-		}
-		a.say("It does not hold under %s, which %s survived.", c.condition(), survivors)
+	}
+	for _, who := range survivors.texts {
+		a.say("It does not hold under %s, which %s survived.", either(survivors.about[who]), who)
 	}
 	if len(best.unproven) > 0 {
 		a.say("It is unproven under %s.", list(best.unproven))

@@ -43,7 +43,8 @@ func findings(run result.Run) (all []finding) {
 	for _, doubt := range run.Doubts {
 		all = append(all, finding{Text: "inconclusive: " + doubt})
 	}
-	if len(run.Errors) > 0 {
+	// Errors that a fault accounts for are no news.
+	if len(run.Errors) > 0 && (run.Excused == 0 || run.Excused < unanswered(run)) {
 		f := finding{Text: "errors, with how often each came:"}
 		for _, message := range slices.SortedFunc(maps.Keys(run.Errors), func(a, b string) int {
 			return cmp.Or(cmp.Compare(run.Errors[b], run.Errors[a]), cmp.Compare(a, b))
@@ -81,10 +82,10 @@ func story(example audit.Example, manyItems bool) string {
 
 // A dossier is everything that is wrong with one strategy, or unproven.
 type dossier struct {
-	Title    string
-	Verdict  cell
-	Findings []finding
-	Schedule *schedule
+	Title     string
+	Verdict   cell
+	Findings  []finding
+	Schedules []schedule
 	// Transcript is the tiny sale, if it was kept.
 	Transcript []string
 }
@@ -92,7 +93,7 @@ type dossier struct {
 const transcriptTitle = "the tiny sale, one request at a time"
 
 func dossierOf(run result.Run) dossier {
-	d := dossier{Findings: findings(run), Schedule: scheduleOf(run)}
+	d := dossier{Findings: findings(run), Schedules: each(run.Findings(), scheduleOf)}
 	tiny, _ := orZero(run.TinySale)
 	for _, scene := range tiny.Transcript {
 		if len(scene.Lines) > 0 {
@@ -110,7 +111,7 @@ const maxDetailed = 3
 func (c composer) dossiers(standings []standing) (all []dossier) {
 	for _, s := range standings {
 		d := dossierOf(s.Run)
-		if len(d.Findings) == 0 && d.Schedule == nil {
+		if len(d.Findings)+len(d.Schedules) == 0 {
 			continue
 		}
 		d.Title, d.Verdict = s.Strategy, s.verdict()
@@ -118,15 +119,23 @@ func (c composer) dossiers(standings []standing) (all []dossier) {
 			d.Title += " at " + s.Variant
 		}
 		d.Title += s.roundsNote()
-		if c.terse && len(standings) > maxDetailed && s.Verdict != audit.Inconclusive {
-			d.Transcript = nil
-			for i, f := range d.Findings {
-				d.Findings[i].Evidence = f.Evidence[:min(len(f.Evidence), 1)]
-			}
+		if c.terse {
+			d.abridge(len(standings) > maxDetailed && s.Verdict != audit.Inconclusive)
 		}
 		all = append(all, d)
 	}
 	return all
+}
+
+// abridge keeps five pieces of each finding's evidence or, if crowded, one.
+func (d *dossier) abridge(crowded bool) {
+	pieces := 5
+	if crowded {
+		pieces, d.Transcript, d.Schedules = 1, nil, d.Schedules[:min(len(d.Schedules), 1)]
+	}
+	for i, f := range d.Findings {
+		d.Findings[i].Evidence = f.Evidence[:min(len(f.Evidence), pieces)]
+	}
 }
 
 // lines returns the dossier as plain text, without its title.
@@ -134,8 +143,11 @@ func (d dossier) lines() (lines []string) {
 	for _, f := range d.Findings {
 		lines = append(append(lines, Plain(f.Text)), indented(each(f.Evidence, Plain))...)
 	}
-	if d.Schedule != nil {
-		lines = append(append(lines, Plain(d.Schedule.Headline)), indented(d.Schedule.columns())...)
+	for _, s := range d.Schedules {
+		lines = append(append(lines, Plain(s.Headline)), indented(s.columns())...)
+		if s.Ending != "" {
+			lines = append(lines, "  "+Plain(s.Ending))
+		}
 	}
 	if len(d.Transcript) > 0 {
 		lines = append(append(lines, transcriptTitle+":"), indented(d.Transcript)...)

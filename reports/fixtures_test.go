@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 
 // The results here are made up, to show every part of a report.
 var fixtures = map[string]func() *result.Result{
-	"run": loadResult, "packet": packetResult, "paced": pacedResult, "explore": exploreResult,
+	"run": loadResult, "packet": packetResult, "paced": pacedResult, "fault": faultResult, "explore": exploreResult,
 	"sweep": sweepResult, "chaos": chaosResult, "capacity": capacityResult,
 }
 
@@ -109,7 +110,7 @@ func oversellSchedule() *result.Exploration {
 	return &result.Exploration{Schedules: 3, Bounds: "up to 3 users and 2 units", Headline: "naive oversells: stock 1, 2 winners", Counterexample: []result.Step{
 		{Client: "user 1", Command: "GET stock", Reply: "1"}, {Client: "user 2", Command: "GET stock", Reply: "1"},
 		{Client: "user 1", Command: "DECR stock", Reply: "0"}, {Client: "user 2", Command: "DECR stock", Reply: "-1"},
-	}}
+	}, Ending: "user 1: won; user 2: won"}
 }
 
 func loadResult() *result.Result {
@@ -158,7 +159,7 @@ func under(run result.Run, fault string, unknown int64, recoverMs *float64) resu
 func pacedResult() *result.Result {
 	runs := []result.Run{passing("setnx-fenced", 4000), passing("lua-idempotent", 50_000), passing("watch-retry", 900)}
 	for i, run := range runs {
-		run = withHistograms(under(atRate(run, 2000), "restart", 14, new(310.0)))
+		run = withHistograms(under(atRate(run, 2000), "latency=5ms", 0, nil))
 		run.Workload.Lease, run.Workload.ClientRetries, run.Topology = time.Second, 3, target.Cluster
 		run.Shards = []result.Shard{{Attempts: 1000, AttemptsPerSec: 1000, LagP99Ms: 0.3}, {Index: 1, Attempts: 1000, AttemptsPerSec: 998, LagP99Ms: 0.4}}
 		runs[i] = run
@@ -167,6 +168,15 @@ func pacedResult() *result.Result {
 	runs[1].Generator.Limit = "it kept every core busy"
 	runs[2].Breaches = []string{"p99 was 444 ms, above 200 ms"}
 	runs[2].Shards[1].Problem = "it began 2 s late"
+	return resultOf(result.KindRun, runs...)
+}
+
+func faultResult() *result.Result {
+	runs := []result.Run{
+		under(passing("lua", 9000), "restart", 14, new(310.0)), under(passing("lua-batch", 90_000), "restart", 60, new(305.0)),
+		failing(under(passing("ours", 9000), "restart", 900, nil), audit.Leftover, 40),
+	}
+	runs[0].Errors, runs[2].Errors, runs[2].Excused = map[string]int64{"EOF": 14}, map[string]int64{"NOSCRIPT": 886, "EOF": 14}, 14
 	return resultOf(result.KindRun, runs...)
 }
 
@@ -179,6 +189,11 @@ func exploreResult() *result.Result {
 	} {
 		runs[i].Speed, runs[i].Traffic, runs[i].Exploration = nil, nil, search
 	}
+	runs[0].Replay = &result.Replay{Moves: "send:1"}
+	runs[0].MoreFindings = []result.Finding{{Headline: "naive lets one user win twice", Counterexample: []result.Step{
+		{Client: "user 1, click 1", Command: "SISMEMBER winners 1", Reply: "0"}, {Client: "user 1, click 1", Command: "(stalls)"},
+		{Client: "user 1, click 2", Command: "MULTI; SADD winners <token1>; EXEC", Reply: "[1]"},
+	}}}
 	return resultOf(result.KindExplore, runs...)
 }
 
@@ -200,20 +215,21 @@ func sweepResult() *result.Result {
 
 func chaosResult() *result.Result {
 	r := resultOf(result.KindChaos)
-	for column, fault := range []string{
-		"none", "latency=5ms", "lost-reply=0.05", "lost-reply+retries", "stall=2s", "client-crash=0.01", "script-flush", "restart", "power-cut", "failover",
+	for column, variant := range []string{
+		"latency=5ms", "lost-reply=0.05", "lost-reply=0.05 with resends", "stall=2s", "client-crash=0.01", "script-flush",
+		"restart=snapshot", "restart=aof", "restart=power-cut", "failover", "failover on cluster",
 	} {
 		for row, strategy := range []string{
 			"naive", "watch", "watch-retry", "setnx", "setnx-unsafe", "setnx-fenced", "decr-rollback", "token-list",
 			"lua", "lua-gate", "lua-batch", "lua-idempotent", "lua-sharded", "lua-wait",
 		} {
-			run := passing(strategy, 1000*float64(row+1))
+			run, fault := passing(strategy, 1000*float64(row+1)), strings.Fields(variant)[0]
 			switch {
-			case column >= 7:
-				run = under(run, fault, 64, new(410.0*float64(column-6)))
-			case column == 2:
+			case column >= 6 && row != 1:
+				run = under(run, fault, 64, new(410.0*float64(column-5)))
+			case column == 1:
 				run = under(run, fault, 101, nil)
-			case column > 0:
+			default:
 				run = under(run, fault, 0, nil)
 			}
 			switch {
@@ -223,12 +239,12 @@ func chaosResult() *result.Result {
 				run = failing(run, audit.Leftover, 512)
 			case column == 8 || column == 9 && strategy != "lua-wait":
 				run = failing(run, audit.LostWin, 20)
-			case column == 3 && row < 11:
+			case column == 2 && row == 8:
 				run = failing(run, audit.SilentWin, 6)
-			case column == 6 && row == 2:
+			case column == 5 && row == 2:
 				run = doubtful(run, "the fault never fired")
 			}
-			run.Variant = fault
+			run.Variant = variant
 			r.Runs = append(r.Runs, run)
 		}
 	}

@@ -204,10 +204,10 @@ func TestTextThatOpensABlockStaysText(t *testing.T) {
 
 func TestMermaidGetsNoSyntaxFromAName(t *testing.T) {
 	words := `([\pL\d _.,=/()-]|#\d+;)+`
-	line := regexp.MustCompile(`^(sequenceDiagram|    participant \w+ as ` + words + `|    \w+--?>>\w+: ` + words + `)$`)
+	line := regexp.MustCompile(`^(sequenceDiagram|    participant \w+ as ` + words + `|    (\w+--?>>|Note over )\w+: ` + words + `)$`)
 	for _, piece := range append(strings.Fields(hostile), hostile, "", "wrap: a") {
-		run := result.Run{Exploration: &result.Exploration{Counterexample: []result.Step{{Client: piece, Command: piece, Reply: piece}}}}
-		for _, got := range scheduleOf(run).mermaid() {
+		found := result.Finding{Counterexample: []result.Step{{Client: piece, Command: piece, Reply: piece}, {Command: "(" + piece}}}
+		for _, got := range scheduleOf(found).mermaid() {
 			if !line.MatchString(got) {
 				t.Errorf("%q gave the line %q", piece, got)
 			}

@@ -73,6 +73,9 @@ func (c composer) summary(of contest) grid {
 
 // legend explains the marks in the summary.
 func (c contest) legend() (notes []string) {
+	if heldBack(c.standings[0].Run) {
+		notes = append(notes, sentence(heldBackWords+", and those waits are in the timings"))
+	}
 	if c.standings[0].rank > 0 && len(c.standings) > 1 && c.by.lowerIsBetter {
 		notes = append(notes, "The schedule sets the attempts a second, so the rank is by p99.")
 	}
@@ -158,39 +161,3 @@ func (c contest) packets() grid {
 
 // supply is the units or shares of all the items.
 func (s standing) supply() int64 { return s.Workload.Stock * int64(s.Workload.Items) }
-
-func (c contest) faults() part {
-	g := grid{Words: 2, Header: []string{"strategy", "fault", "fired", "unknown", "unanswered", "excused", "recovered in"}}
-	for _, s := range c.standings {
-		for i, fault := range s.Faults {
-			attempts := []string{"", "", ""} // they belong to the run, so only its first row has them
-			if i == 0 {
-				attempts = []string{count(s.Outcomes[bench.Unknown]), count(s.unanswered()), count(s.Excused)}
-			}
-			g.add(slices.Concat([]string{s.Strategy, fault.Fault, count(fault.Fired)}, attempts, []string{recovery(fault)})...)
-		}
-	}
-	if len(g.Rows) == 0 {
-		return part{}
-	}
-	return part{Title: "Faults", Table: g.trimmed(), Notes: []string{
-		"Unanswered attempts ended as unknown, error or not_sent. Those that a fault accounts for are excused: " +
-			"they widen the audit's bounds, and leave the verdict standing.",
-	}}
-}
-
-func (s standing) unanswered() (attempts int64) {
-	for outcome, n := range s.Outcomes {
-		if outcome.IsTrouble() {
-			attempts += n
-		}
-	}
-	return attempts
-}
-
-func recovery(fault result.Fault) string {
-	if fault.RecoverMs == nil {
-		return none
-	}
-	return duration(*fault.RecoverMs)
-}

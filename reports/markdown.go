@@ -63,10 +63,13 @@ func (d *document) dossier(of dossier) {
 		}
 	}
 	d.WriteString("\n")
-	if of.Schedule != nil {
-		d.block("**Counterexample.** %s.", escape(of.Schedule.Headline))
-		d.code("text", of.Schedule.columns())
-		d.code("mermaid", of.Schedule.mermaid())
+	for _, s := range of.Schedules {
+		d.block("**Counterexample.** %s.", escape(s.Headline))
+		d.code("text", s.columns())
+		if s.Ending != "" {
+			d.block("Told: %s.", escape(s.Ending))
+		}
+		d.code("mermaid", s.mermaid())
 	}
 	if len(of.Transcript) > 0 {
 		d.block("%s", sentence(transcriptTitle))

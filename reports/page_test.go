@@ -71,6 +71,7 @@ func TestThePageInChromium(t *testing.T) {
 		"sweep":    {sweepResult(), []string{"every point"}, []string{"attempts/s by concurrency", "p99 by concurrency"}},
 		"chaos":    {chaosResult(), []string{"survived", "lost_win 20", "back in 410 ms"}, []string{"lua-wait: pass"}},
 		"capacity": {capacityResult(), []string{"128,000"}, []string{"capacity", "as the rate rises"}},
+		"fault":    {faultResult(), []string{"310 ms", "not in time"}, []string{"ours: FAIL"}},
 		"hostile":  {poisoned(loadResult(), withHostile), []string{"<script>alert(1)</script>"}, []string{"<script>"}},
 	} {
 		page := url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(saved(t, test.result), "report.html"))}

@@ -50,6 +50,10 @@ func (p *pair) measure(before, after *result.Result, margins Margins) {
 		p.unjudged = "the workloads differ in " + list(changed)
 		return
 	}
+	if heldBack(p.new.Run) {
+		p.unjudged = heldBackWords
+		return
+	}
 	if len(p.old.score) == 0 || len(p.new.score) == 0 {
 		p.unjudged = "there are no timings"
 		return
@@ -72,7 +76,9 @@ func (p *pair) measure(before, after *result.Result, margins Margins) {
 }
 
 func (p *pair) measureCapacity(before, after result.Capacity) {
-	chosenBySearch := func(field string) bool { return slices.Contains([]string{"rate", "users", "stock", "money"}, field) }
+	chosenBySearch := func(field string) bool {
+		return slices.Contains([]string{"rate", "duration_ns", "users", "stock", "money"}, field)
+	}
 	if before.MaxP99Ms != after.MaxP99Ms || len(slices.DeleteFunc(differences(p.old.Run, p.new.Run), chosenBySearch)) > 0 {
 		p.unjudged = "the workloads or thresholds differ"
 		return

@@ -31,7 +31,7 @@ type standing struct {
 	// shown from it, and timings from all the rounds.
 	result.Run
 	rounds []result.Run
-	// score is the contest's metric.
+	// score is the contest's metric, where that says something of the strategy.
 	score sample
 	// rank counts from 1, and is shared in a tie. It is 0 for a strategy that is
 	// not sound or was not timed.
@@ -100,7 +100,9 @@ func newContest(runs []result.Run) contest {
 	}
 	for _, rounds := range groupBy(runs, byStrategy) {
 		s := standing{Run: slices.MaxFunc(rounds, func(a, b result.Run) int { return severity(a) - severity(b) }), rounds: rounds}
-		s.score = s.sample(c.by.read)
+		if !heldBack(s.Run) {
+			s.score = s.sample(c.by.read)
+		}
 		// The tiny sale and the search for a schedule are not repeated in every round.
 		for _, run := range rounds {
 			s.TinySale = cmp.Or(s.TinySale, run.TinySale)

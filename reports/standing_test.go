@@ -38,6 +38,8 @@ func TestRanks(t *testing.T) {
 		"nor is a doubt, a breach or a run with no timings": {
 			[]result.Run{doubtful(passing("cut", 900), "cut short"), breached, untimed, passing("slow", 10)},
 			ranks{"slow": 1, "cut": 0, "late": 0, "untimed": 0}, "Use slow,"},
+		"a crowd that a fault holds back is not ranked": {
+			[]result.Run{under(passing("a", 900), "stall=2s", 0, nil), under(passing("b", 9), "stall=2s", 0, nil)}, ranks{"a": 0, "b": 0}, "holds under stall=2s"},
 		"under a rate the rank is by p99": {
 			[]result.Run{atRate(passing("laggard", 100), 2001), atRate(passing("prompt", 900), 2000)}, ranks{"prompt": 1, "laggard": 2}, "Use prompt,"},
 	} {
@@ -78,9 +80,9 @@ func TestOnlyACompleteSearchIsCalledExhaustive(t *testing.T) {
 
 func TestAFaultThatWasNotTriedIsNotSurvived(t *testing.T) {
 	r := chaosResult()
-	r.Runs = slices.DeleteFunc(r.Runs, func(run result.Run) bool { return run.Strategy == "lua-wait" && run.Variant == "power-cut" })
+	r.Runs = slices.DeleteFunc(r.Runs, func(run result.Run) bool { return run.Strategy == "lua-wait" && run.Variant == "restart=power-cut" })
 	advice := strings.Join(allSeries(r)[0].chaosAdvice().Sentences, " ")
-	if strings.Contains(advice, "every fault") || !strings.Contains(advice, "unproven under power-cut") {
+	if strings.Contains(advice, "every fault") || !strings.Contains(advice, "unproven under restart=power-cut") {
 		t.Error(advice)
 	}
 }
@@ -95,8 +97,11 @@ func TestFindingsIncludeTheCounterexample(t *testing.T) {
 		"                     GET stock -> 1",
 		"  DECR stock -> 0",
 		"                     DECR stock -> -1",
+		"  user 1: won; user 2: won",
 	}
-	if diff := cmp.Diff(want, Findings(exploreResult().Runs[0])); diff != "" {
+	run := failing(passing("naive", 1), audit.Oversell, 1)
+	run.Exploration = oversellSchedule()
+	if diff := cmp.Diff(want, Findings(run)); diff != "" {
 		t.Error(diff)
 	}
 }

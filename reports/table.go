@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,14 +26,15 @@ func (g grid) writer(join func(lines []string) string) table.Writer {
 const widestCell = 40
 
 // fitted returns a grid as lines for the terminal. One that is too wide has its
-// headings wrapped, then its columns closed up, and at last is cut in two.
+// columns closed up, then its headings stacked, and at last is cut in two.
 func (g grid) fitted(width int) []string {
-	for _, layout := range []struct {
-		gap          string
-		wrapHeadings bool
-	}{{"  ", false}, {"  ", true}, {" ", true}} {
-		lines := g.layOut(layout.gap, layout.wrapHeadings)
-		if len(g.Header) <= 2 || text.LongestLineLen(strings.Join(lines, "\n")) <= width {
+	for _, layOut := range []func() []string{
+		func() []string { return g.layOut("  ") },
+		func() []string { return g.layOut(" ") },
+		func() []string { return g.stacked("  ") },
+		func() []string { return g.stacked(" ") },
+	} {
+		if lines := layOut(); lines != nil && (len(g.Header) <= 2 || text.LongestLineLen(strings.Join(lines, "\n")) <= width) {
 			return lines
 		}
 	}
@@ -49,19 +49,34 @@ func (g grid) fitted(width int) []string {
 	return slices.Concat(g.pick(left).fitted(width), []string{""}, g.pick(right).fitted(width))
 }
 
-// headingWord ends where a heading may be broken: lost-|reply|=0.05.
-var headingWord = regexp.MustCompile(`=?[^ =+/,-]+[+/,-]*|[=+/,-]`)
+// stacked gives each heading a line of its own, which ends above its column:
+//
+//	          second
+//	     first     |
+//	name     |     |
+//
+// It returns nil unless every column but the first holds figures, and every heading has room.
+func (g grid) stacked(gap string) []string {
+	headings := g.Header[1:]
+	g.Header = append(g.Header[:1:1], slices.Repeat([]string{"|"}, len(headings))...)
+	lines := g.layOut(gap)
+	var stairs []string
+	end := len(lines[0])
+	for _, heading := range slices.Backward(each(headings, Plain)) {
+		end = strings.LastIndex(lines[0][:end], "|")
+		room := end + 1 - text.StringWidthWithoutEscSequences(heading)
+		if g.Words > 1 || room < 0 {
+			return nil
+		}
+		stairs = append(stairs, strings.Repeat(" ", room)+heading+lines[0][end+1:])
+	}
+	return append(stairs, lines...)
+}
 
-func (g grid) layOut(gap string, wrapHeadings bool) []string {
+func (g grid) layOut(gap string) []string {
 	w := g.writer(func(lines []string) string {
 		return strings.Join(each(lines, func(line string) string { return wrapCell(Plain(line)) }), "\n")
 	})
-	if wrapHeadings {
-		w.ResetHeaders()
-		w.AppendHeader(each(g.Header, func(name string) any {
-			return strings.Join(each(headingWord.FindAllString(Plain(name), -1), wrapCell), "\n")
-		}))
-	}
 	style := table.StyleDefault
 	style.Options = table.Options{SeparateHeader: true, SeparateColumns: true}
 	style.Box.PaddingLeft, style.Box.PaddingRight = "", ""

@@ -1,0 +1,106 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"example.com/grabbench/bench/result"
+)
+
+// A schedule is a counterexample, with a lane for each client.
+type schedule struct {
+	Headline, Ending string
+	Clients          []string
+	Steps            []step
+}
+
+type step struct {
+	result.Step
+	Lane int
+}
+
+func scheduleOf(found result.Finding) schedule {
+	clients := each(found.Counterexample, func(one result.Step) string { return one.Client })
+	// By length first, so that user 2 comes before user 10.
+	slices.SortFunc(clients, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	clients = slices.Compact(clients)
+	return schedule{
+		Headline: found.Headline, Ending: found.Ending, Clients: clients,
+		Steps: each(found.Counterexample, func(one result.Step) step { return step{one, slices.Index(clients, one.Client)} }),
+	}
+}
+
+// Aside reports whether the step is something other than a command, such as a stall.
+func (s step) Aside() bool { return strings.HasPrefix(s.Command, "(") }
+
+func (s step) exchange() string {
+	if s.Reply == "" {
+		return Plain(s.Command)
+	}
+	return Plain(s.Command + " -> " + s.Reply)
+}
+
+const (
+	scheduleWidth = terminalWidth - 6
+	narrowestLane = 12
+	laneGap       = 3
+)
+
+// columns lays the schedule out as text, a column for each client. Only one
+// client acts on a line, so a long command may run on under the columns to its right.
+func (s schedule) columns() (lines []string) {
+	width := 0
+	for _, one := range s.Steps {
+		width = max(width, text.StringWidthWithoutEscSequences(one.exchange()), text.StringWidthWithoutEscSequences(Plain(one.Client)))
+	}
+	room := scheduleWidth / max(len(s.Clients), 1)
+	if room < narrowestLane {
+		for _, one := range s.Steps {
+			lines = append(lines, hang(Plain(one.Client)+": "+one.exchange(), "", scheduleWidth)...)
+		}
+		return lines
+	}
+	width = min(width+laneGap, room)
+	var header strings.Builder
+	for _, client := range s.Clients {
+		header.WriteString(text.Pad(text.Snip(Plain(client), width-1, "~"), width, ' '))
+	}
+	lines = []string{strings.TrimRight(header.String(), " ")}
+	for _, one := range s.Steps {
+		lines = append(lines, hang(one.exchange(), strings.Repeat(" ", one.Lane*width), scheduleWidth)...)
+	}
+	return lines
+}
+
+// mermaid returns the schedule as a sequence diagram.
+func (s schedule) mermaid() []string {
+	lines := []string{"sequenceDiagram"}
+	for i, client := range s.Clients {
+		lines = append(lines, fmt.Sprintf("    participant c%d as %s", i+1, mermaidText(client)))
+	}
+	lines = append(lines, "    participant R as Redis")
+	for _, one := range s.Steps {
+		if one.Aside() {
+			lines = append(lines, fmt.Sprintf("    Note over c%d: %s", one.Lane+1, mermaidText(strings.TrimSpace(one.Command+" "+one.Reply))))
+			continue
+		}
+		lines = append(lines, fmt.Sprintf("    c%d->>R: %s", one.Lane+1, mermaidText(one.Command)))
+		if one.Reply != "" {
+			lines = append(lines, fmt.Sprintf("    R-->>c%d: %s", one.Lane+1, mermaidText(one.Reply)))
+		}
+	}
+	return lines
+}
+
+// mermaidText writes everything that Mermaid could take for syntax as a character code.
+func mermaidText(words string) string {
+	words = text.Snip(strings.TrimSpace(Plain(words)), 80, "...")
+	if words == "" {
+		return "#32;"
+	}
+	return spellOut(words, " _.,-=/()", func(r rune) string { return fmt.Sprintf("#%d;", r) })
+}
