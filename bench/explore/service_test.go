@@ -24,9 +24,12 @@ import (
 	"example.com/grabbench/strategies/defined"
 )
 
-func fromFile(t testing.TB, path string, index int) *round.Player {
+func fromFile(t testing.TB, path string, index int, program string) *round.Player {
 	t.Helper()
 	player, logs := playerOf(t, path, bench.Entrant{}), t.TempDir()
+	if service := player.Scenario.Strategies[index].Service; service != nil {
+		service.Run[0] = program
+	}
 	var err error
 	if player.Entrant, err = defined.Compile(player.Scenario, index, defined.Options{LogDir: func() string { return logs }}); err != nil {
 		t.Fatal(err)
@@ -36,23 +39,26 @@ func fromFile(t testing.TB, path string, index int) *round.Player {
 
 func TestAPythonService(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("python3"); err != nil {
+	// What is on PATH may be a wrapper that takes longer to start than the service.
+	path, err := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output()
+	if err != nil {
 		targettest.Missing(t, err)
 	}
+	python := strings.TrimSpace(string(path))
 	t.Run("naive", func(t *testing.T) {
 		t.Parallel()
-		run := searchPairs(t, fromFile(t, "testdata/shop.yaml", 0), Options{})
+		run := searchPairs(t, fromFile(t, "testdata/shop.yaml", 0, python), Options{})
 		if wantFailure(t, run, audit.Oversell, audit.Duplicate); !strings.Contains(transcript(run.Counterexample), "user 1: DECR shop:stock -> -1") {
 			t.Error(story(run))
 		}
 	})
 	t.Run("script", func(t *testing.T) {
 		t.Parallel()
-		wantPass(t, searchPairs(t, fromFile(t, "testdata/shop.yaml", 1), Options{}))
+		wantPass(t, searchPairs(t, fromFile(t, "testdata/shop.yaml", 1, python), Options{}))
 	})
 	t.Run("locked", func(t *testing.T) {
 		t.Parallel()
-		player := fromFile(t, "testdata/shop.yaml", 2)
+		player := fromFile(t, "testdata/shop.yaml", 2, python)
 		wantPass(t, searchSales(t.Context(), player, pairs(player)[:1], Options{}))
 	})
 }

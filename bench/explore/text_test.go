@@ -61,7 +61,7 @@ strategies:
 `), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	run := Search(t.Context(), fromFile(t, path, 0), Options{})
+	run := Search(t.Context(), fromFile(t, path, 0, ""), Options{})
 	wantFailure(t, run, audit.Oversell)
 	if text := story(run); strings.Contains(text, "sesame") || !strings.Contains(text, `1 left *** <number> -> "key: ***"`) {
 		t.Error(text)

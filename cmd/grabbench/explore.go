@@ -64,33 +64,28 @@ order that can make a difference, and audit each. The default scenario is flash-
 }
 
 func (f *exploreFlags) run(cmd *cobra.Command, args []string) error {
-	plans, sources, err := f.check(cmd, args)
+	plans, err := f.check(cmd, args)
 	if err != nil {
 		return err
 	}
 	return f.conduct(cmd, args, result.KindExplore, plans, func(server *target.Target, r *result.Result) {
-		r.Runs = f.explore(newStage(cmd, server), plans, sources)
+		r.Runs = f.explore(newStage(cmd, server), plans)
 	})
 }
 
-// check returns the plans, and the name or path that each was loaded by.
-func (f *exploreFlags) check(cmd *cobra.Command, args []string) (plans []plan, sources []string, err error) {
+func (f *exploreFlags) check(cmd *cobra.Command, args []string) (plans []plan, err error) {
 	switch {
 	case cmd.Flags().Changed("max-schedules") && f.options.MaxSchedules < 1:
-		return nil, nil, errors.New("--max-schedules must be at least 1")
+		return nil, errors.New("--max-schedules must be at least 1")
 	case cmd.Flags().Changed("max-time") && f.maxTime <= 0:
-		return nil, nil, errors.New("--max-time must be more than 0")
+		return nil, errors.New("--max-time must be more than 0")
 	case cmd.Flags().Changed("replay"):
-		plans, sources, err = f.replayPlans(cmd, args)
-	case len(args) == 0:
-		args = scenarios.BuiltIns[:1]
-		fallthrough
+		plans, err = f.replayPlans(cmd, args)
 	default:
-		sources = args
 		plans, err = f.plans(cmd, args)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, plan := range plans {
 		// Thresholds and the crowd's connections are for loads.
@@ -102,16 +97,14 @@ func (f *exploreFlags) check(cmd *cobra.Command, args []string) (plans []plan, s
 			}
 		}
 	}
-	return plans, sources, cmp.Or(explore.CheckTopology(f.redis.layout()), err)
+	return plans, cmp.Or(explore.CheckTopology(f.redis.layout()), err)
 }
 
-func (f *exploreFlags) explore(s *stage, plans []plan, sources []string) (runs []result.Run) {
-	for i, plan := range plans {
+func (f *exploreFlags) explore(s *stage, plans []plan) (runs []result.Run) {
+	for _, plan := range plans {
 		for _, player := range s.players(plan) {
 			run := f.exploreOne(s.ctx, s.log, player)
-			for _, finding := range run.Findings() {
-				finding.Replay.Source = sources[i]
-			}
+			plan.sign(run)
 			if run.Schedules > 0 {
 				say(s.log, "%s, %s: %s, %s", run.Scenario, run.Strategy, run.Verdict, english.Plural(int(run.Schedules), "schedule", ""))
 			}

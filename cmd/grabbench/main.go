@@ -62,6 +62,7 @@ Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusiv
 	}
 	root.AddCommand(
 		runCommand(),
+		exploreCommand(),
 		chaosCommand(),
 		capacityCommand(),
 		mergeCommand(),

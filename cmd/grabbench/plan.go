@@ -17,6 +17,8 @@ import (
 type plan struct {
 	scenario *scenarios.Scenario
 	entrants []bench.Entrant
+	// source is the name or path that the scenario was loaded by.
+	source string
 	// variant and point are set where one scenario is played in several ways.
 	variant string
 	point   float64
@@ -89,7 +91,7 @@ func (p *planner) plans(cmd *cobra.Command, args []string) (plans []plan, err er
 		if err != nil {
 			return nil, err
 		}
-		plans = append(plans, plan{scenario: scenario, entrants: entrants})
+		plans = append(plans, plan{scenario: scenario, entrants: entrants, source: arg})
 	}
 	return plans, nil
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/explore"
 	"example.com/grabbench/bench/result"
 	"example.com/grabbench/bench/round"
 	"example.com/grabbench/bench/target"
@@ -60,6 +63,21 @@ func (s *stage) play(plans []plan) (runs []result.Run) {
 		}
 	}
 	return runs
+}
+
+// explain adds a shortest failing schedule to each strategy's first failed round.
+func (s *stage) explain(plans []plan, runs []result.Run) {
+	for _, plan := range plans {
+		for _, player := range s.players(plan) {
+			i := slices.IndexFunc(runs, func(run result.Run) bool {
+				return run.Scenario == plan.scenario.Name && run.Strategy == player.Entrant.Name && run.Verdict == audit.Fail
+			})
+			if i >= 0 {
+				runs[i].Exploration = explore.Shortest(s.ctx, player, runs[i])
+				plan.sign(runs[i])
+			}
+		}
+	}
 }
 
 func outcomeLine(run result.Run, rounds int) string {

@@ -52,7 +52,10 @@ func runCommand() *cobra.Command {
 			return shard.run(cmd, args, planner, plans)
 		}
 		return planner.conduct(cmd, args, kind, plans, func(server *target.Target, r *result.Result) {
-			r.Swept, r.Runs = swept, newStage(cmd, server).play(plans)
+			s := newStage(cmd, server)
+			if r.Swept, r.Runs = swept, s.play(plans); kind == result.KindRun {
+				s.explain(plans, r.Runs)
+			}
 		})
 	}
 	return cmd
