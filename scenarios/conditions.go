@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultRecovery = 5 * time.Second
-	// faultLease keeps a run short when the fault is about a lease running out.
+	// faultLease keeps a run short when the fault can leave a lock to its lease.
 	faultLease = time.Second
 )
 
@@ -87,7 +87,7 @@ func (w *Workload) settleFaults() *FieldError {
 	} else if err != nil {
 		return invalid("faults", "%v", err)
 	}
-	if slices.ContainsFunc(specs, func(s fault.Spec) bool { return s.Kind == fault.Stall || s.Kind == fault.ClientCrash }) {
+	if slices.ContainsFunc(specs, func(s fault.Spec) bool { return s.Kind != fault.Latency && s.Kind != fault.ScriptFlush }) {
 		w.Lease = cmp.Or(w.Lease, faultLease)
 	}
 	if len(specs) > 0 {

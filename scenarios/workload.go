@@ -60,7 +60,7 @@ type Workload struct {
 	// ClientRetries lets go-redis resend a command by itself that many times.
 	ClientRetries int `yaml:"client_retries" json:"client_retries,omitempty" jsonschema:"minimum=0"`
 	// Lease is how long the built-in strategies' locks last. The default is 10s,
-	// or 1s under the stall and client-crash faults.
+	// or 1s under a fault that can strand a lock.
 	Lease time.Duration `yaml:"lease" json:"lease_ns,omitempty"`
 	// Recovery is how long a target may take to answer again once a fault is
 	// over. The default is 5s.

@@ -125,6 +125,7 @@ func (in *Injector) freeze(ctx context.Context, f *injected, command relay.Comma
 	f.mu.Unlock()
 	if first {
 		defer in.disturb(f)()
+		defer in.door.slow(f.Delay)()
 		_ = clock.Sleep(ctx, f.Delay) // a load that has ended is not held
 	}
 }

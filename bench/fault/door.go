@@ -40,6 +40,9 @@ type door struct {
 	// early counts the attempts let in before the latest blow. Their answers
 	// say nothing of the recovery.
 	early int64
+	// spacing is the least time between attempts while any client is frozen.
+	spacing time.Duration
+	frozen  int
 	state health
 }
 
@@ -97,6 +100,20 @@ func (d *door) narrow() {
 	d.room, d.early, d.state.wellSince = 1, d.entered, time.Time{}
 }
 
+// slow keeps most of the crowd back through a freeze of that length, so that
+// there is still someone to race with at the frozen client's next command.
+func (d *door) slow(freeze time.Duration) (over func()) {
+	const partsOfTheRest = 10
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.frozen, d.spacing = d.frozen+1, min(freeze/4, freeze*partsOfTheRest/time.Duration(max(1, d.attempts-d.entered)))
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.frozen--
+	}
+}
+
 // A ticket is an attempt that has been let in.
 type ticket struct{ number, units int64 }
 
@@ -122,6 +139,9 @@ func (d *door) enter(ctx context.Context, units int64) ticket {
 		} else {
 			break
 		}
+	}
+	if d.frozen > 0 {
+		d.notBefore = time.Now().Add(d.spacing)
 	}
 	d.entered, d.inside, d.unitsInside = d.entered+1, d.inside+1, d.unitsInside+units
 	return ticket{d.entered, units}

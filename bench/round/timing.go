@@ -149,7 +149,7 @@ func (t *Timing) speed(schedule *bench.Schedule, soldOut bool) *result.Speed {
 func (t *Timing) limit(speed *result.Speed) string {
 	const saturated, longEnough, noticeableMs = 0.9, 100 * time.Millisecond, 1
 	if t.Elapsed >= longEnough && t.Cores >= saturated*float64(t.Threads) {
-		return fmt.Sprintf("it used %.0f%% of the CPU that it had", 100*min(1, t.Cores/float64(t.Threads)))
+		return "it used nearly all the CPU that it had"
 	}
 	if open := speed.OpenLoop; open != nil && open.Lag.P99 > max(noticeableMs, speed.Latency.P99/2) {
 		return fmt.Sprintf("its own lag was %.1f ms at p99, more than half of the latency", open.Lag.P99)

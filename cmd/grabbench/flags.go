@@ -68,7 +68,7 @@ func (o overrides) clientFlags(cmd *cobra.Command) {
 	bind(o, f.IntVar, "connections", "connections to the target", func(s *S) *int { return &s.Connections })
 	bind(o, f.BoolVar, "pipeline", "let concurrent one-command grabs share round trips", func(s *S) *bool { return &s.Pipeline })
 	bind(o, f.IntVar, "client-retries", "how often go-redis may resend a command by itself", func(s *S) *int { return &s.ClientRetries })
-	bind(o, f.DurationVar, "lease", "how long the built-in strategies' locks last (default 10s; 1s under stall and client-crash)", func(s *S) *time.Duration { return &s.Lease })
+	bind(o, f.DurationVar, "lease", "how long the built-in strategies' locks last (default 10s; 1s under a fault that can strand a lock)", func(s *S) *time.Duration { return &s.Lease })
 	bind(o, f.DurationVar, "recovery", "how long a target may take to answer again after a fault (default 5s)", func(s *S) *time.Duration { return &s.Recovery })
 }
 
