@@ -89,7 +89,7 @@ strategies:
       args: ["${user}"]
     replies: [{equals: 1, outcome: won}, {equals: 0, outcome: sold_out}]
 `)
-	d.run("run", "sale.yaml", "--redis", "process", "--fault", "lost-reply=0.1").wantExit(3).wantText("ended as error").wantNoText("ended as unknown")
+	d.run("run", "sale.yaml", "--redis", "process", "--fault", "lost-reply=0.1").wantExit(3).wantText("of 300 attempts ended as error\n").wantNoText("300 attempts ended as unknown")
 }
 
 func TestAServiceMeetsEachKindOfFault(t *testing.T) {

@@ -64,8 +64,8 @@ func TestStartersRunAsTheyAre(t *testing.T) {
 	if d.files(".")["scenario.schema.json"] != string(scenarios.Schema) {
 		t.Error("the schema is not beside the starters")
 	}
-	if log := d.files("http")["service-http-ours.log"]; strings.Count(log, "Serving") != 3 {
-		t.Errorf("want a start for the tiny sale and each round in %q", log)
+	if log := d.files("http")["service-http-ours.log"]; strings.Count(log, "Serving") != 4 {
+		t.Errorf("want a start for the tiny sale, the warm-up and each round in %q", log)
 	}
 }
 

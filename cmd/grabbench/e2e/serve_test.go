@@ -126,8 +126,8 @@ func TestServeOutlivesACrowdPastItsFileLimit(t *testing.T) {
 		crowd = append(crowd, conn)
 	}
 	s.await("its files to run out", func() bool {
-		files, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.cmd.Process.Pid))
-		return len(files) == limit
+		_, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", s.cmd.Process.Pid, limit-1))
+		return err == nil
 	})
 	for _, conn := range crowd {
 		must(t, conn.Close())

@@ -108,7 +108,7 @@ func TestRecoversWhenRedisRestarts(t *testing.T) {
 	for _, strategy := range []string{"lua", "lua-batch"} {
 		t.Run(strategy, func(t *testing.T) {
 			t.Parallel()
-			durable := []string{"--dir", t.TempDir(), "--appendonly", "yes"}
+			durable := []string{"--dir", t.TempDir(), "--appendonly", "yes", "--appendfilename", "kept.aof"}
 			process := targettest.StartWith(t, durable...)
 			server, err := target.Adopt(t.Context(), process.Addr, target.Process, process.Stop)
 			if err != nil {
