@@ -2,11 +2,14 @@
 // trip to a server.
 package batch
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+)
 
 // A Batcher hands waiting requests to a few workers, in batches. A request is
-// never held back for company: an idle worker takes whatever is there, and
-// batches grow only while every worker is busy.
+// never held back for company that has yet to come: an idle worker takes it as
+// soon as the callers that are already running have joined.
 type Batcher[Request, Reply any] struct {
 	size    int
 	workers sync.WaitGroup
@@ -74,7 +77,7 @@ func (b *Batcher[Request, Reply]) next(used []Request) *group[Request, Reply] {
 	if used != nil {
 		b.spare = append(b.spare, used[:0])
 	}
-	for len(b.waiting) == 0 {
+	for b.gather(); len(b.waiting) == 0; b.gather() {
 		if b.closed {
 			return nil
 		}
@@ -83,6 +86,21 @@ func (b *Batcher[Request, Reply]) next(used []Request) *group[Request, Reply] {
 	g := b.waiting[0]
 	b.waiting[0], b.waiting = nil, b.waiting[1:]
 	return g
+}
+
+// gather yields the processor for as long as that makes the oldest group grow.
+// The scheduler runs a woken worker first, which would send a group of one.
+func (b *Batcher[Request, Reply]) gather() {
+	for seen := 0; len(b.waiting) > 0; {
+		size := len(b.waiting[0].requests)
+		if size <= seen || size == b.size {
+			return
+		}
+		seen = size
+		b.mu.Unlock()
+		runtime.Gosched()
+		b.mu.Lock()
+	}
 }
 
 // Close stops the workers. Do must not be called after it.
