@@ -98,6 +98,9 @@ type Env struct {
 	Connections int
 	// Lease is how long a lock may be held. At 0 the strategy chooses.
 	Lease time.Duration
+	// NoBackoff is set where the order of commands is chosen for the grabbers, so
+	// that a wait between tries would only slow the search.
+	NoBackoff bool
 	// Trace is set during the tiny sale, whose transcript takes each line it
 	// is given. Redis commands are traced already, unless the entrant has OwnKeys.
 	Trace func(line string)

@@ -257,7 +257,7 @@ func capacityResult() *result.Result {
 	for i, held := range []float64{0, 24_000, 128_000} {
 		search := result.Capacity{Scenario: "flash-sale", Strategy: r.Runs[i].Strategy, MaxP99Ms: 10, PerSec: held, Limit: "p99 passed 10 ms"}
 		for perSec := held / 16; perSec > 0 && perSec <= 2*held; perSec *= 2 {
-			search.Trials = append(search.Trials, result.Trial{PerSec: perSec, P99Ms: 1 + 7*math.Pow(perSec/held, 3), Held: perSec <= held})
+			search.Trials = append(search.Trials, result.Trial{PerSec: perSec, P99Ms: 1 + 7*math.Pow(perSec/held, 3.5), Held: perSec <= held})
 		}
 		if held == 0 {
 			search.Limit, search.Trials = "the audit failed", []result.Trial{{PerSec: 1000, P99Ms: 4.4}}

@@ -44,7 +44,7 @@ func (d *document) part(p part) {
 	}
 	d.bullets(p.Notes)
 	for _, f := range p.Figures {
-		fmt.Fprintf(d, "![%s](%s)\n", escape(f.Caption()), f.file)
+		fmt.Fprintf(&d.Builder, "![%s](%s)\n", escape(f.Caption()), f.file)
 	}
 	if len(p.Figures) > 0 {
 		d.WriteString("\n")

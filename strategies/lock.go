@@ -81,7 +81,7 @@ func (l *locker) grabber(g goods) *grabber {
 // runs locked.
 func (l *locker) hold(ctx context.Context, item *bench.Item, seed string, look func(*redis.Tx) (bench.Answer, error), locked section) (bench.Answer, error) {
 	lease, releasing := leaseOf(l.env), context.WithoutCancel(ctx)
-	return retry(ctx, seed, min(maxBackoff, lease/2), func() (bench.Answer, error) {
+	return retry(ctx, l.env, seed, min(maxBackoff, lease/2), func() (bench.Answer, error) {
 		var mine lock
 		var held bool
 		answer, err := onOneConnection(ctx, l.env.Redis, item, func(conn *redis.Tx) (answer bench.Answer, err error) {

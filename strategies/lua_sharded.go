@@ -33,7 +33,7 @@ func luaSharded(ctx context.Context, env bench.Env) (*grabber, error) {
 			return answer, err
 		}
 		// Another shard's user may get to the stock first, or move it away again.
-		return retry(ctx, attempt.Request, maxBackoff, func() (bench.Answer, error) {
+		return retry(ctx, env, attempt.Request, maxBackoff, func() (bench.Answer, error) {
 			if ceiling, known := ceilings.get(item); known && ceiling < attempt.Quantity {
 				return take(ceiling)
 			}

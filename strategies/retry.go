@@ -19,7 +19,7 @@ const (
 // retry calls try until it does not give up, waiting between tries for a random
 // part of a backoff that doubles up to longest. The randomness derives from seed.
 // A try that gives up with an error is the last.
-func retry(ctx context.Context, seed string, longest time.Duration, try func() (bench.Answer, error)) (bench.Answer, error) {
+func retry(ctx context.Context, env bench.Env, seed string, longest time.Duration, try func() (bench.Answer, error)) (bench.Answer, error) {
 	jitter := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(seed))), 0))
 	deadline, backoff := time.Now().Add(patience), firstBackoff
 	for retries := int32(0); ; retries++ {
@@ -28,8 +28,12 @@ func retry(ctx context.Context, seed string, longest time.Duration, try func() (
 		if answer.Outcome != bench.GaveUp || err != nil || time.Now().After(deadline) {
 			return answer, err
 		}
+		pause := time.Duration(jitter.Int64N(int64(backoff)))
+		if env.NoBackoff {
+			pause = 0
+		}
 		select {
-		case <-time.After(time.Duration(jitter.Int64N(int64(backoff)))):
+		case <-time.After(pause):
 			backoff = max(firstBackoff, min(2*backoff, longest))
 		case <-ctx.Done():
 			return answer, nil

@@ -51,11 +51,11 @@ func (u userLocked) Teardown(ctx context.Context, env bench.Env, items []*bench.
 	}
 	sweep := func(ctx context.Context, node redis.Cmdable) error {
 		locks := node.Scan(ctx, 0, "*}"+userLockKey+"*", valuesPerPage).Iterator()
-		for locks.Next(ctx) {
-			if item, _, _ := strings.Cut(locks.Val(), "}"+userLockKey); !ours[item+"}"] {
+		for key := range locks.Vals(ctx) {
+			if item, _, _ := strings.Cut(key, "}"+userLockKey); !ours[item+"}"] {
 				continue
 			}
-			if err := node.Unlink(ctx, locks.Val()).Err(); err != nil {
+			if err := node.Unlink(ctx, key).Err(); err != nil {
 				return err
 			}
 		}

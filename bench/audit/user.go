@@ -49,8 +49,8 @@ func (u *user) fold(ledger *bench.Ledger, indexes []int) {
 			}
 			u.deniedTotal += quantity
 		}
-		switch {
-		case entry.Outcome == bench.Won:
+		switch entry.Outcome {
+		case bench.Won:
 			won += quantity
 			if entry.Marks&bench.AfterRefund != 0 {
 				u.lateWins++
@@ -61,12 +61,12 @@ func (u *user) fold(ledger *bench.Ledger, indexes []int) {
 					u.underCent++
 				}
 			}
-		case entry.Outcome == bench.Holds:
+		case bench.Holds:
 			held, doubted = max(held, quantity), doubted+quantity
 			if ledger.Amounts != nil {
 				heldCents = max(heldCents, ledger.Amounts[index])
 			}
-		case entry.Outcome == bench.Error, entry.Outcome == bench.Unknown:
+		case bench.Error, bench.Unknown:
 			doubted += quantity
 		}
 	}

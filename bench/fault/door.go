@@ -43,7 +43,7 @@ type door struct {
 	// spacing is the least time between attempts while any client is frozen.
 	spacing time.Duration
 	frozen  int
-	state health
+	state   health
 }
 
 // A milestone is reached by units spent or by attempts begun, whichever is first.

@@ -92,7 +92,7 @@ type Link struct {
 	Pipelined   bool
 	// Retries is how often go-redis may resend a command by itself.
 	Retries int
-	// NoBackoff has it resend at once.
+	// NoBackoff has it resend, and a strategy try again, at once.
 	NoBackoff bool
 	// Policy, if not nil, puts the relay on each connection.
 	Policy relay.Policy
@@ -113,7 +113,7 @@ func (v *Venue) Connect(ctx context.Context, link Link) (client *bench.Client, h
 		stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { _ = client.Redis.Close() }) })
 		hangUp = func() { stop(); _ = client.Close() }
 	}
-	client.RedisAddr, client.Lease = v.redisAddr, v.Scenario.Lease
+	client.RedisAddr, client.Lease, client.NoBackoff = v.redisAddr, v.Scenario.Lease, link.NoBackoff
 	if v.script != nil {
 		client.Trace = v.script.add
 		if client.Redis != nil && !v.Entrant.OwnKeys {

@@ -76,7 +76,7 @@ func (t *Target) slots(ctx context.Context) (slots []redis.ClusterSlot, err erro
 		addrs = append(addrs, *members...)
 	}
 	err = t.probeAny(ctx, addrs, t.endpoint.at, func(ctx context.Context, node *redis.Client) error {
-		ranges, err := node.ClusterSlots(ctx).Result()
+		ranges, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 		if err != nil {
 			return err
 		}
