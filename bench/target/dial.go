@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -33,7 +34,9 @@ func (d dialer) DialHook(dial redis.DialHook) redis.DialHook {
 	}
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := dial(ctx, network, cmp.Or(d.addr, addr))
-		if err == nil {
+		if tcp, ok := conn.(*net.TCPConn); ok && err == nil {
+			return yielding{tcp}, nil
+		} else if err == nil {
 			return conn, nil
 		}
 		if d.failed != nil {
@@ -61,6 +64,16 @@ func (dialer) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return nex
 
 func (dialer) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return next
+}
+
+// A yielding connection lets other goroutines run while a command is on its way,
+// as any network would. On a busy machine Redis can answer before Write returns,
+// and a client that never has to wait would race with nobody.
+type yielding struct{ *net.TCPConn }
+
+func (y yielding) Write(p []byte) (int, error) {
+	defer runtime.Gosched()
+	return y.TCPConn.Write(p)
 }
 
 // unopened is a connection that could not be made.
