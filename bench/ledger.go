@@ -55,6 +55,8 @@ type Sweep struct {
 	Refunds [][]Refund
 	// Failures counts the calls that ended in an error, and may have refunded.
 	Failures int
+	// Excused counts those of them that a fault accounts for.
+	Excused int `json:",omitempty"`
 }
 
 // maxMessages bounds Errors when every message is different.

@@ -40,6 +40,10 @@ type Entrant struct {
 	// Remote marks one whose grabs reach Redis from another process, by way of
 	// [Env.RedisAddr].
 	Remote bool
+	// Unseen marks one whose grabs reach Redis by some way of their own.
+	Unseen bool
+	// Litters marks one that leaves each sale's keys behind.
+	Litters bool
 	// Stale marks one whose sale may not start as the scenario says, because
 	// its set-up does not control all of its state.
 	Stale bool

@@ -47,6 +47,9 @@ type Options struct {
 	NoPruning bool
 	// Progress is told how many schedules have been played.
 	Progress func(schedules int64)
+
+	// onlyWanted leaves out the schedules of checks that StopAt does not name.
+	onlyWanted bool
 }
 
 // Budget returns how many of an entrant's schedules may be played.
@@ -91,7 +94,7 @@ func CheckTopology(topology target.Topology) error {
 // Check says why an entrant cannot be explored in a valid scenario, if it cannot.
 func Check(scenario *scenarios.Scenario, entrant bench.Entrant) error {
 	switch {
-	case entrant.NoRedis:
+	case entrant.NoRedis || entrant.Unseen:
 		return fmt.Errorf("%s cannot be explored, since its commands cannot be seen: start it as a service that reaches Redis at ${redis_host} and ${redis_port}", entrant.Name)
 	case entrant.NoTinySale != "":
 		return fmt.Errorf("%s cannot be explored, which takes many tiny sales: %s", entrant.Name, entrant.NoTinySale)
@@ -145,7 +148,10 @@ func shortest(ctx context.Context, player *round.Player, failed result.Run) *res
 	if len(wanted) == 0 || player.Redis == nil || cmp.Or(CheckTopology(player.Redis.Server.Topology), Check(player.Scenario, player.Entrant)) != nil {
 		return nil
 	}
-	run := Search(ctx, player, Options{StopAt: wanted})
+	if player.Entrant.Litters && !player.Redis.Disposable() {
+		return nil
+	}
+	run := Search(ctx, player, Options{StopAt: wanted, onlyWanted: true})
 	for _, name := range wanted {
 		if run.Checks[name].Status == audit.Failed {
 			return run.Exploration

@@ -13,6 +13,8 @@ const (
 	maxRepeats = 6
 	// maxForced is how long a client polls for a lock that nobody is left to free.
 	maxForced = 16
+	// maxTries is how often a client may poll in vain and still be expected to give up.
+	maxTries = 16
 )
 
 // polls reports whether the client is only asking again. It then sits out until
@@ -70,6 +72,31 @@ func (c *client) repeats() bool {
 	return count >= maxRepeats
 }
 
+// countTry follows a command of a client that insists. It has left its loop once
+// it has something new to send.
+func (c *client) countTry(sent *command) {
+	if sent.subject == c.insistsOn.subject {
+		c.tries++
+	}
+	looping := false
+	for e := c.past; e != nil && c.next != nil && !looping; e = e.earlier {
+		looping = e.command.subject == c.next.subject
+	}
+	if !looping || c.tireless() {
+		c.insistsOn = nil
+	}
+}
+
+// tireless reports whether the client insisted and never gave up.
+func (c *client) tireless() bool { return c.tries >= maxTries }
+
+// starved reports whether the client went without only because the search made
+// it use up its tries. That says nothing against the strategy; what it did on
+// its way out may.
+func (c *client) starved() bool {
+	return c.tries > 0 && (c.answer.outcome.IsNo() || c.answer.outcome.IsTrouble())
+}
+
 // curbed reports whether a client sits out only for its many repeats, so that
 // orders which could differ are not tried.
 func (p *position) curbed() bool {
@@ -114,7 +141,7 @@ func (p *position) whenAllPoll() []move {
 	}
 	for _, i := range pollers {
 		for _, l := range p.leases {
-			if owner := &p.client[l.owner]; p.client[i].next.names(l.key) && (owner.finished() || owner.victim || owner.refusedClaim() != nil) {
+			if owner := &p.client[l.owner]; p.client[i].waitsFor(l.key) && (owner.finished() || owner.victim || owner.refusedClaim() != nil) {
 				return []move{{wait, i}}
 			}
 		}
@@ -134,6 +161,13 @@ func (p *position) whenAllPoll() []move {
 		return []move{{abandon, i}}
 	}
 	return []move{{send, i}}
+}
+
+// waitsFor reports whether the client is plainly waiting for a key to go, and not
+// just reading much of it.
+func (c *client) waitsFor(key string) bool {
+	lock := c.refusedClaim()
+	return c.next.names(key) && (lock != nil && lock.names(key) || c.forced >= maxForced && (c.next.writes || c.loops()))
 }
 
 // lockedOut reports whether the client is waiting for a lock without looking into

@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"crypto/rand"
+	"strconv"
 	"testing"
 	"time"
 
@@ -148,4 +149,50 @@ func TestAScriptsLeaseIsLengthenedAndThenGivenBack(t *testing.T) {
 	player = own(t, underLock(claimByScript, checkThenAct))
 	player.Scenario.Faults = []string{"stall"}
 	wantFailure(t, searchPairs(t, player, Options{}), audit.Oversell)
+}
+
+func TestWhatFollowsTheLastTryIsPlayed(t *testing.T) {
+	t.Parallel()
+	tries := func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bool {
+		for try := range 5 {
+			if claimFor(time.Minute)(ctx, r, lockOf(a), try) {
+				return true
+			}
+		}
+		return false
+	}
+	goesOnWithoutTheLock := own(t, func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+		if tries(ctx, r, a) {
+			defer r.Del(ctx, lockOf(a))
+		}
+		return checkThenAct(ctx, r, a)
+	})
+	wantFailure(t, searchPairs(t, goesOnWithoutTheLock, Options{}), audit.Oversell)
+
+	deletesAnothersLock := own(t, func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+		defer r.Del(ctx, lockOf(a))
+		if !tries(ctx, r, a) {
+			return bench.GaveUp
+		}
+		return checkThenAct(ctx, r, a)
+	})
+	wantFailure(t, Search(t.Context(), deletesAnothersLock, Options{}), audit.Duplicate)
+}
+
+func TestManyReadsOfAKeyDoNotExpireIt(t *testing.T) {
+	t.Parallel()
+	run := searchPairs(t, own(t, func(ctx context.Context, r redis.UniversalClient, a bench.Attempt) bench.Outcome {
+		r.HSet(ctx, lockOf(a), "open", 1)
+		r.Expire(ctx, lockOf(a), time.Minute)
+		for field := range 8 {
+			r.HGet(ctx, lockOf(a), strconv.Itoa(field))
+		}
+		if !r.HExists(ctx, lockOf(a), "open").Val() {
+			return bench.Refused
+		}
+		return atomically(ctx, r, a)
+	}), Options{})
+	if run.Verdict != audit.Pass {
+		t.Error(story(run))
+	}
 }

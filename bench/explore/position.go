@@ -14,17 +14,21 @@ const (
 	send    action = "send"    // its next command runs
 	lose    action = "lose"    // the same, and the connection closes before the reply
 	stall   action = "stall"   // it freezes until its leases have run out
+	insist  action = "insist"  // it polls on, with the others held, until its tries run out
 	wait    action = "wait"    // the lease that it is waiting for runs out
 	abandon action = "abandon" // it is left waiting for a lock that nobody will free
 )
 
-var actions = []action{start, send, lose, stall, wait, abandon}
+var actions = []action{start, send, lose, stall, insist, wait, abandon}
 
 // A move is one choice in a schedule.
 type move struct {
 	action action
 	client int
 }
+
+// isBlow reports whether the move is one of those that a schedule has at most one of.
+func (m move) isBlow() bool { return m.action == lose || m.action == stall || m.action == insist }
 
 // A status is what can be seen of a client between moves.
 type status struct {
@@ -103,6 +107,10 @@ type client struct {
 	// forced counts its polls while nobody could do anything else.
 	forced            int
 	victim, abandoned bool
+	// insistsOn is the command that it keeps sending while the others are held,
+	// and tries how often it has.
+	insistsOn *command
+	tries     int
 }
 
 // An exchange is a command and its reply.
@@ -152,6 +160,8 @@ func (p *position) moves() []move {
 	for i := range p.all() {
 		c := &p.client[i]
 		switch {
+		case c.insistsOn != nil && p.allows(move{send, i}):
+			return []move{{send, i}}
 		case !c.begun && !p.starts:
 			return []move{{start, i}}
 		case !c.begun && (!p.alike || !p.likePrevious(i) || p.client[i-1].begun):
@@ -161,6 +171,8 @@ func (p *position) moves() []move {
 			if p.lostReply && !p.isRefund(i) {
 				blows = append(blows, move{lose, i})
 			}
+		case p.allows(move{send, i}) && i == p.last:
+			blows = append(blows, move{insist, i})
 		}
 		if p.allows(move{stall, i}) && slices.ContainsFunc(p.leases, p.endedBy(move{stall, i})) {
 			blows = append(blows, move{stall, i})
@@ -189,7 +201,7 @@ func (p *position) endedBy(m move) func(lease) bool {
 // levelAfter is known before the move is made.
 func (p *position) levelAfter(m move) int {
 	level := p.level
-	if m.action == lose || m.action == stall {
+	if m.isBlow() {
 		level++
 	}
 	if m.action != stall && m.client != p.last && p.last != anyone && !p.client[p.last].finished() {
@@ -248,7 +260,7 @@ func (p *position) historyAfter(m move, reply string) uint64 {
 func (p *position) after(m move, e effect) *position {
 	n := *p
 	n.before, n.move, n.length, n.level, n.path = p, m, p.length+1, p.levelAfter(m), chain(p.path, hash(m))
-	n.faulted = p.faulted || m.action == lose || m.action == stall
+	n.faulted = p.faulted || m.isBlow()
 	if m.action != stall && (m.action != start || p.starts) {
 		n.last = m.client
 	}
@@ -258,6 +270,9 @@ func (p *position) after(m move, e effect) *position {
 	c, command := &n.client[m.client], p.commandOf(m)
 	c.history = p.historyAfter(m, e.reply)
 	c.victim, c.abandoned = c.victim || m.action == lose, m.action == abandon
+	if m.action == insist {
+		c.insistsOn = c.next
+	}
 	if command == nil {
 		return &n
 	}
@@ -280,10 +295,12 @@ func (p *position) after(m move, e effect) *position {
 	if command.name == "WATCH" {
 		c.watch = chain(c.watch, cause)
 	}
-	if p.client[m.client].polls() {
+	c.past, c.fresh = &exchange{c.past, command, chain(command.id, hash(e.reply), hash(m.action)), e.wrote}, min(c.fresh+1, maxFresh)
+	if c.insistsOn != nil {
+		c.countTry(command)
+	} else if p.client[m.client].polls() {
 		c.forced++
 	}
-	c.past, c.fresh = &exchange{c.past, command, chain(command.id, hash(e.reply), hash(m.action)), e.wrote}, min(c.fresh+1, maxFresh)
 	if e.wrote && (c.finished() || !c.past.isStale()) {
 		n.outdate(command, m.client)
 	}
@@ -295,7 +312,7 @@ func (p *position) state() uint64 {
 	sum := chain(p.store, hash(p.last), hash(p.faulted))
 	for i := range p.all() {
 		c := &p.client[i]
-		sum = chain(sum, c.history, c.watch, hash([2]int{c.fresh, c.forced}), hash(c.abandoned))
+		sum = chain(sum, c.history, c.watch, hash([3]int{c.fresh, c.forced, c.tries}), hash([2]bool{c.abandoned, c.insistsOn != nil}))
 	}
 	for _, l := range p.leases {
 		sum += chain(hash(l.key), hash(l.owner))
@@ -308,7 +325,7 @@ func (p *position) evidence() uint64 {
 	sum := p.store
 	for i := range p.all() {
 		c := &p.client[i]
-		sum = chain(sum, hash(c.answer), hash([2]bool{c.abandoned, c.victim && c.answer.outcome.IsTrouble()}))
+		sum = chain(sum, hash(c.answer), hash([3]bool{c.abandoned, c.victim && c.answer.outcome.IsTrouble(), c.starved()}))
 	}
 	return sum
 }

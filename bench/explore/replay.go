@@ -81,6 +81,9 @@ func Replay(ctx context.Context, player *round.Player, recordings []Recording) (
 func (t *theatre) replay(ctx context.Context, r Recording) (result.Run, []result.Finding) {
 	t.pace = pace{r.saved.Replay.Quiet, r.saved.Replay.Linger}
 	played, err := t.playWhole(ctx, &r.rules, r.moves)
+	if err == nil { // a second play shows which words are random
+		_, err = t.playWhole(ctx, &r.rules, r.moves)
+	}
 	if err != nil {
 		return unplayed(t.venue.Player, r.rules.sale, err), nil
 	}

@@ -44,6 +44,8 @@ func (s *search) report(err error) result.Run {
 	for i, f := range slices.Compact(found) {
 		if i == 0 {
 			run = f.run
+		} else if s.options.onlyWanted && s.unwanted(f) > 0 {
+			break
 		}
 		shown = append(shown, s.describe(f.performance, headlineOrder[s.firstCheck(f)]))
 	}
@@ -73,6 +75,9 @@ func (s *search) report(err error) result.Run {
 		bounds += ", until one failed"
 	default:
 		bounds += ", until the search had to stop"
+	}
+	if s.tireless {
+		caveats = append(caveats, fmt.Sprintf("a client that polled %d times was taken never to give up", maxTries))
 	}
 	run.Bounds = strings.Join(append([]string{bounds}, caveats...), "; ")
 	return run
@@ -185,7 +190,7 @@ func (t *theatre) steps(played *performance) (steps []result.Step) {
 	if keeper, ok := t.venue.Entrant.Strategy.(interface{ Hide(string) string }); ok {
 		hide = keeper.Hide
 	}
-	w, name := wording{item: played.item}, numbered()
+	w, name := wording{item: played.item}, t.steady.numbered()
 	word := func(word string) string { return w.word(hide(word), name) }
 
 	for i, turn := range played.turns {
@@ -213,6 +218,7 @@ func (t *theatre) steps(played *performance) (steps []result.Step) {
 			for _, key := range turn.expired {
 				command, reply = "("+string(turn.move.action)+"s)", strings.TrimSpace(reply+" "+quoted(word(key))+" expires")
 			}
+		case insist:
 		case abandon:
 			command = "(waits for ever)"
 		}

@@ -54,6 +54,9 @@ func salesOf(full scenarios.Workload) (sales []sale) {
 	if largest > unit {
 		add(1, 0, 0, 1, 2).Requests[0].Quantity = largest
 	}
+	if largest > unit && full.Limit > 0 {
+		add(2+largest/unit, earlier, 0, 1, 1).Requests[1].Quantity = largest
+	}
 	if full.Expiry != nil {
 		add(2, 0, 1, 1)
 	}
@@ -124,7 +127,7 @@ func (s sale) check() error {
 		return r.User < 1 || r.User > maxClients || r.Quantity < 1 || r.Quantity > scenarios.MaxQuantity
 	}
 	if len(s.Requests) == 0 || s.Refunds < 0 || s.Refunds >= maxClients || s.clients() > maxClients || slices.ContainsFunc(s.Requests, odd) ||
-		s.Earlier < 0 || s.Earlier > maxEarlier || s.Stock < 1 || s.Stock > (maxEarlier+2)*s.Requests[0].Quantity || s.Limit < 0 || s.Money < 0 {
+		s.Earlier < 0 || s.Earlier > maxEarlier || s.Stock < 1 || s.Stock > (maxEarlier+3)*scenarios.MaxQuantity || s.Limit < 0 || s.Money < 0 {
 		return errors.New("its sale is not one that explore plays")
 	}
 	return nil

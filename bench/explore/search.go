@@ -55,6 +55,7 @@ type search struct {
 	findings map[audit.Name]*finding
 	doubts   []string
 	commands bool // whether any came through the gate
+	tireless bool // whether any client was
 	caveats  []string
 }
 
@@ -157,6 +158,10 @@ func (s *search) visit(ctx context.Context, t *tree, b branch) error {
 	}
 
 	p := b.from.after(b.move, e)
+	if p.client[b.move.client].tireless() {
+		s.tireless = true
+		return nil // it could as well have sat out
+	}
 	if !s.literal(t) {
 		state := p.state()
 		if t.seen[state] {

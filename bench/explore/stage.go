@@ -37,10 +37,11 @@ type theatre struct {
 	declared bool
 	// retries is how often the clients' go-redis may resend a command.
 	retries int
+	steady  steadyWords
 }
 
 func withTheatre(ctx context.Context, player *round.Player, retries int, use func(context.Context, *theatre)) error {
-	t := &theatre{gate: newGate(), retries: retries}
+	t := &theatre{gate: newGate(), retries: retries, steady: steadyWords{}}
 	return player.AtVenue(ctx, t.gate.policy(anyone), func(ctx context.Context, venue *round.Venue) error {
 		t.venue = venue
 		direct, hangUp, err := venue.Connect(context.WithoutCancel(ctx), round.Link{Connections: 1})
@@ -107,9 +108,10 @@ type actor struct {
 	// reloaded is set while it sends a script again that Redis did not know.
 	reloaded bool
 
-	steps  []*step
-	line   *line // where its last command came from
-	tokens []string
+	steps []*step
+	line  *line // where its last command came from
+	// tokens are the words that look random in its commands, and heardOf in its replies.
+	tokens, heardOf []string
 
 	// These are the actor's own until it has ended.
 	answer  bench.Answer
@@ -147,6 +149,9 @@ func (t *theatre) play(ctx context.Context, r *rules, moves []move) (*performanc
 	}
 	// Only now, or the read-back would wait for calls that cannot be in flight.
 	s.record()
+	for _, a := range s.actors {
+		t.steady.note(s.item.Run, a.tokens, a.heardOf)
+	}
 	round.Judge(&s.run, s.ledger, found)
 	return s.performance, nil
 }
@@ -266,6 +271,7 @@ func (s *stage) make(ctx context.Context, t *turn) (err error) {
 		t.effect.wrote = len(t.expired) > 0
 	case abandon:
 		a.abandoned = true
+	case insist: // changes only which moves follow
 	}
 	for i, a := range s.actors {
 		t.effect.statuses[i] = s.status(a)
@@ -334,6 +340,7 @@ func (a *actor) heard(token string) string {
 	if slices.Contains(a.tokens, token) {
 		return anonymous(token)
 	}
+	a.heardOf = append(a.heardOf, token)
 	return "<another's token>"
 }
 
@@ -374,13 +381,17 @@ func (s *stage) record() {
 		switch {
 		case s.sale.isRefund(client):
 			if s.ledger.Expiry = sweep; a.err != nil || a.abandoned {
-				sweep.Failures++
+				if sweep.Failures++; s.end.client[client].starved() {
+					sweep.Excused++
+				}
 			} else if a.refund != (bench.Refund{}) {
 				sweep.Refunds[0] = append(sweep.Refunds[0], a.refund)
 			}
 		case a.abandoned:
 			s.ledger.Record(index, bench.Answer{Outcome: bench.GaveUp}, nil)
-		case a.excused:
+		case s.end.client[client].starved() && a.answer.Outcome.IsNo():
+			s.ledger.Record(index, bench.Answer{Outcome: bench.NotSent}, nil).Marks |= bench.Excused
+		case a.excused || s.end.client[client].starved():
 			// The error would name a port, which differs in every run.
 			s.ledger.Record(index, a.answer, nil).Marks |= bench.Excused
 		default:

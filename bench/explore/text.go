@@ -115,10 +115,27 @@ func quoted(word string) string {
 	return word
 }
 
-// numbered names tokens in the order that it meets them.
-func numbered() namer {
+// steadyWords tells names that only look random, since they come back in another
+// sale. It holds the one sale that had each word, or "" if several did.
+type steadyWords map[string]string
+
+func (s steadyWords) note(sale string, words ...[]string) {
+	for _, word := range slices.Concat(words...) {
+		if first, met := s[word]; !met {
+			s[word] = sale
+		} else if first != sale && len(word) >= shortestToken {
+			s[word] = ""
+		}
+	}
+}
+
+// numbered names the other tokens in the order that it meets them.
+func (s steadyWords) numbered() namer {
 	var met []string
 	return func(token string) string {
+		if sale, known := s[token]; known && sale == "" {
+			return token
+		}
 		if !slices.Contains(met, token) {
 			met = append(met, token)
 		}

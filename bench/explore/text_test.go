@@ -28,7 +28,7 @@ func TestCommandsReadTheSameInEverySale(t *testing.T) {
 		`SET "a b" "" "nil" "\x1b" "\xff"`: {"SET", "a b", "", "nil", "\x1b", "\xff"},
 	} {
 		w := wording{item: item}
-		if got := w.show(c, func(text string) string { return text }, numbered()); got != want {
+		if got := w.show(c, func(text string) string { return text }, steadyWords{}.numbered()); got != want {
 			t.Errorf("%q reads %s, want %s", c, got, want)
 		}
 	}

@@ -32,6 +32,9 @@ type exploreFlags struct {
 	saved savedSchedules
 }
 
+// crowdFlags come with a planner, and are the search's to choose.
+var crowdFlags = []string{"items", "skew", "users", "clicks", "later-clicks"}
+
 func exploreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explore [SCENARIO or FILE]...",
@@ -45,8 +48,7 @@ order that can make a difference, and audit each. The default scenario is flash-
 	flags := exploreFlags{planner: newPlanner(cmd)}
 	flags.manySales = true
 	f := cmd.Flags()
-	// The size of each small sale is the search's to choose.
-	for _, name := range []string{"items", "skew", "users", "clicks", "later-clicks"} {
+	for _, name := range crowdFlags {
 		cobra.CheckErr(f.MarkHidden(name))
 	}
 	bind(flags.overrides, f.StringSliceVar, "fault", "also try one fault of these `kinds` at each point: lost-reply, stall", func(s *scenarios.Scenario) *[]string { return &s.Faults })
@@ -74,7 +76,9 @@ func (f *exploreFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *exploreFlags) check(cmd *cobra.Command, args []string) (plans []plan, err error) {
-	switch {
+	switch crowd := slices.IndexFunc(crowdFlags, cmd.Flags().Changed); {
+	case crowd >= 0:
+		return nil, fmt.Errorf("explore takes no --%s, since it chooses its own few users", crowdFlags[crowd])
 	case cmd.Flags().Changed("max-schedules") && f.options.MaxSchedules < 1:
 		return nil, errors.New("--max-schedules must be at least 1")
 	case cmd.Flags().Changed("max-time") && f.maxTime <= 0:

@@ -56,6 +56,7 @@ func (c *compiler) entrant(u usage) (bench.Entrant, error) {
 	_ = json.NewEncoder(c.digest).Encode(c.given) // plain data always encodes
 	return bench.Entrant{
 		Name: c.given.Name, Strategy: c.strategy, NoRedis: !ownKeys, OwnKeys: ownKeys, Remote: givesAddress, NoTinySale: noTinySale,
+		Unseen: c.given.Grab.HTTP != "" && !givesAddress, Litters: ownKeys && len(c.teardown) == 0,
 		Stale: c.usesHTTP || c.options.SharedRedis || unsized != "", Settle: c.given.Settle, Digest: hex.EncodeToString(c.digest.Sum(nil)),
 	}, err
 }

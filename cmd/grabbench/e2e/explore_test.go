@@ -55,6 +55,7 @@ func TestExploreRefusesBadInput(t *testing.T) {
 		"single primary":  {"--topology", "cluster"},
 		"--max-schedules": {"--max-schedules", "0"},
 		"--max-time":      {"--max-time", "-1s"},
+		"no --users":      {"--users", "3"},
 		"nowhere":         {"--replay", "nowhere"},
 		"[fault replay]":  {"--replay", "nowhere", "--fault", "stall"},
 	} {
@@ -71,4 +72,41 @@ func TestExploreStopsOnCtrlC(t *testing.T) {
 	if runs := d.result("out").Runs; runs[0].Verdict != audit.Pass || runs[1].Verdict != audit.Inconclusive || runs[1].Exhaustive {
 		t.Errorf("the verdicts are %s and %s", runs[0].Verdict, runs[1].Verdict)
 	}
+}
+
+func TestExploreTriesTheLargestQuantityAtTheLimit(t *testing.T) {
+	d := newDesk(t)
+	d.write("sale.yaml", `
+stock: 50
+users: 100
+limit: 3
+quantity: [1, 2]
+strategies:
+  - name: ours
+    setup: [{redis: [SET, seckillVoucherStockCount, "${stock}"]}]
+    grab:
+      lua: |
+        if tonumber(redis.call('HGET', KEYS[2], ARGV[1]) or 0) >= 3 then return 0 end
+        if tonumber(redis.call('GET', KEYS[1])) < tonumber(ARGV[2]) then return 0 end
+        redis.call('DECRBY', KEYS[1], ARGV[2])
+        return redis.call('HINCRBY', KEYS[2], ARGV[1], ARGV[2])
+      keys: [seckillVoucherStockCount, held]
+      args: ["${user}", "${quantity}"]
+    replies: [{min: 1, outcome: won}, {outcome: refused}]
+`)
+	d.run("explore", "sale.yaml", "--redis", "process").wantExit(1).wantText("pays twice", "seckillVoucherStockCount")
+}
+
+func TestExploreRefusesAServiceThatItCannotSee(t *testing.T) {
+	d := newDesk(t)
+	d.write("sale.yaml", `
+stock: 5
+users: 10
+strategies:
+  - name: ours
+    setup: [{redis: [SET, left, "${stock}"]}]
+    grab: {http: "POST http://`+closedPort(t)+`/${user}"}
+    replies: [{outcome: won}]
+`)
+	d.run("explore", "sale.yaml").wantExit(2).wantText("cannot be seen")
 }
