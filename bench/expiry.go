@@ -21,6 +21,7 @@ type sweeper struct {
 	sweepers      int
 	refunder      Refunder
 	ledger        *Ledger
+	excuses       func(error) bool // may be nil
 	trigger, late int
 	swept         chan struct{}
 }
@@ -68,7 +69,9 @@ func (s *sweeper) sweep(ctx context.Context) {
 				refund, err := s.refunder.Refund(ctx, item)
 				mu.Lock()
 				if err != nil {
-					told.Failures++
+					if told.Failures++; s.excuses != nil && s.excuses(err) {
+						told.Excused++
+					}
 					s.ledger.CountErrors("refund: "+err.Error(), 1)
 				} else if refund != (Refund{}) {
 					told.Refunds[i] = append(told.Refunds[i], refund)

@@ -31,6 +31,8 @@ type Runner struct {
 	Ready func() error
 	// Ask is called in place of [Ask], and may mark the attempt.
 	Ask func(context.Context, Grabber, Attempt) (Answer, Marks, error)
+	// Excuses reports whether a fault accounts for a refund's error.
+	Excuses func(error) bool
 
 	// Times is filled in by Run.
 	Times Times
@@ -124,6 +126,7 @@ func (r *Runner) prepare() {
 	r.Times.Spans = slices.Repeat([]Span{{}}, len(r.Ledger.Entries))
 	if r.Expiry != nil {
 		r.sweeper = newSweeper(*r.Expiry, r.Grabber.(Refunder), r.Ledger)
+		r.sweeper.excuses = r.Excuses
 	}
 	if r.Schedule == nil {
 		return

@@ -29,9 +29,9 @@ func (a *auditor) doubts(unread error) []string {
 	switch {
 	case sweep == nil && counts[bench.Expired] > 0 && counts[bench.Won]+counts[bench.Holds] == 0:
 		doubts = append(doubts, "the sale was over before anyone won, so nothing was tested")
-	case sweep != nil && sweep.Failures > 0:
+	case sweep != nil && sweep.Failures > 0 && (sweep.Failures > sweep.Excused || a.gap() != ""):
 		doubts = append(doubts, fmt.Sprintf("%d refund calls ended in an error", sweep.Failures))
-	case sweep != nil && !a.anyItem(func(it *item) bool { return it.refunds > 0 }):
+	case sweep != nil && !a.anyItem(func(it *item) bool { return it.refunds > 0 || it.supply() < it.Stock }):
 		doubts = append(doubts, "nothing was refunded, so expiry was not tested; give the packet more shares")
 	}
 	return doubts

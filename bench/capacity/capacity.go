@@ -26,6 +26,9 @@ const (
 	precision = 1.1
 	// fewestAttempts keeps a p99 from resting on one attempt.
 	fewestAttempts = 200
+	// mostBacklog is the part of a trial's length that its last answers may take,
+	// over the usual latency. Any longer, and the queue was growing.
+	mostBacklog = 0.05
 )
 
 // A Search finds one strategy's capacity.
@@ -39,13 +42,15 @@ type Search struct {
 
 	base  scenarios.Scenario
 	found result.Capacity
+	// usualMs is the lowest median latency of any trial.
+	usualMs float64
 }
 
 // Run returns the capacity, and the run at that rate or else the one that ruled
 // the strategy out.
 func (s *Search) Run(ctx context.Context) (result.Capacity, result.Run) {
 	s.base = *s.Player.Scenario
-	s.base.Repeat, s.base.MinRate = 1, 0
+	s.base.Repeat, s.base.MinRate, s.usualMs = 1, 0, math.Inf(1)
 	s.found = result.Capacity{Scenario: s.base.Name, Strategy: s.Player.Entrant.Name, MaxP99Ms: s.base.MaxP99.Seconds() * 1000}
 
 	// No trial sells out, so only the scenario's own crowd can show an oversell.
@@ -123,17 +128,21 @@ func (s *Search) at(rate float64) (*scenarios.Scenario, error) {
 // try plays one trial, and says why it did not hold, or returns "".
 func (s *Search) try(ctx context.Context, scenario *scenarios.Scenario) (run result.Run, why string) {
 	s.Player.Scenario, s.Player.TimeLimit = scenario, 2*(scenario.Duration+scenario.MaxP99)+time.Second
-	run = s.Player.Play(ctx)
-	switch {
+	if run = s.Player.Play(ctx); run.Speed != nil {
+		s.usualMs = min(s.usualMs, run.Latency.P50)
+	}
+	switch lengthMs := scenario.Duration.Seconds() * 1000; {
 	case run.Verdict != audit.Fail && strings.Contains(strings.Join(run.Doubts, "\n"), round.ErrTimeLimit.Error()):
 		why = "it fell far behind"
 	case run.Verdict != audit.Pass:
 		why = verdictOf(run)
 	case len(run.Breaches) > 0:
 		why = run.Breaches[0]
-		if run.Speed != nil && run.Generator.Limit != "" {
-			why += ", and the generator was the limit: " + run.Generator.Limit
-		}
+	case run.ElapsedMs-lengthMs-s.usualMs > mostBacklog*lengthMs:
+		why = fmt.Sprintf("it answered only %.0f a second, so its queue was growing", run.AttemptsPerSec)
+	}
+	if why != "" && run.Speed != nil && run.Generator.Limit != "" {
+		why += ", and the generator was the limit: " + run.Generator.Limit
 	}
 	trial := result.Trial{PerSec: scenario.Rate, Held: why == ""}
 	if run.Speed != nil {

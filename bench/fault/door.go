@@ -18,9 +18,14 @@ import (
 // connections while Redis is down, and the run would prove nothing.
 type door struct {
 	supply, largest, items int64 // units on sale, the largest request, and items
-	attempts               int64
+	smallest, attempts     int64
 	recovery               time.Duration
 	won                    atomic.Int64
+
+	// emptied has the items that had nothing for the smallest request. Wins alone
+	// would not show that, when other generators take some.
+	emptied      sync.Map
+	emptiedItems atomic.Int64
 
 	// line queues the attempts, so that only its head waits on changed.
 	line    sync.Mutex
@@ -72,17 +77,33 @@ func (d *door) init(ledger *bench.Ledger, recovery time.Duration) {
 	d.changed.L, d.recovery, d.room = &d.mu, recovery, math.MaxInt32
 	d.items, d.attempts = int64(len(ledger.Items)), int64(len(ledger.Entries))
 	d.supply = ledger.Items[0].Stock * d.items
+	d.smallest = d.supply
 	for place := range min(len(ledger.Entries), 1000) {
-		d.largest = max(d.largest, ledger.Click(place).Quantity)
+		quantity := ledger.Click(place).Quantity
+		d.smallest, d.largest = min(d.smallest, quantity), max(d.largest, quantity)
 	}
 }
 
 func (d *door) share(part float64) int64 { return int64(part * float64(d.supply)) }
 
-// lastUnits returns the units spent when about one request's worth is left of each item.
-func (d *door) lastUnits() int64 { return max(0, d.supply-d.largest*d.items) }
+// before returns the units spent from which the next win could pass those.
+func (d *door) before(units int64) int64 { return max(0, units-d.largest+1) }
 
-func (d *door) stockRemains() bool { return d.won.Load() < d.supply }
+// lastUnits returns the units spent when about one request's worth is left of each item.
+func (d *door) lastUnits() int64 { return max(0, d.supply-(2*d.largest-1)*d.items) }
+
+func (d *door) stockRemains() bool {
+	return d.won.Load()+d.smallest <= d.supply && d.emptiedItems.Load() < d.items
+}
+
+func (d *door) heardSoldOut(attempt bench.Attempt) {
+	if attempt.Quantity > d.smallest {
+		return
+	}
+	if _, known := d.emptied.LoadOrStore(attempt.Item, true); !known {
+		d.emptiedItems.Add(1)
+	}
+}
 
 // at calls act, with the door shut, once those units are spent or that part of
 // the crowd has come in.
@@ -129,7 +150,10 @@ func (d *door) enter(ctx context.Context, units int64) ticket {
 	}
 	for ctx.Err() == nil {
 		if next := d.milestones; len(next) > 0 && (d.spent >= next[0].units || d.entered >= next[0].attempts) {
-			d.milestones = next[1:]
+			if d.milestones = next[1:]; len(next) > 1 {
+				// With no win between them, a crash would have nothing to lose.
+				next[1].units = max(next[1].units, d.spent+d.unitsInside+1)
+			}
 			outside(func() { next[0].act(ctx) })
 		} else if pause := d.notBefore; !pause.IsZero() {
 			d.notBefore = time.Time{}

@@ -85,7 +85,7 @@ func (in *Injector) Plan(ctx context.Context, ledger *bench.Ledger) (err error) 
 		case ScriptFlush:
 			in.planFlush(f)
 		case Restart, Failover:
-			err = in.planCrash(ctx, f, ledger.Items[0].Key)
+			err = in.planCrash(ctx, f)
 		case Latency:
 		}
 	}
@@ -139,14 +139,14 @@ func (in *Injector) disturb(f *injected) (over func()) {
 func (in *Injector) Ask(ctx context.Context, grabber bench.Grabber, attempt bench.Attempt) (bench.Answer, bench.Marks, error) {
 	ticket := in.door.enter(ctx, attempt.Quantity)
 	before, disturbed := in.disturbances.Load(), in.ongoing.Load() > 0
-	recovering := before > 0 && in.now() < time.Duration(in.calmSince.Load())+in.Recovery
+	recovering := in.recovering()
 	answer, err := in.askMortal(ctx, grabber, attempt)
 
 	var marks bench.Marks
 	var ailing bool
 	switch {
 	case !answer.Outcome.IsTrouble():
-	case err != nil && strings.Contains(err.Error(), signature):
+	case touched(err):
 		marks = bench.Excused
 	case disturbed || in.disturbances.Load() != before:
 		marks, ailing = bench.Excused, in.serverStruck()
@@ -155,8 +155,22 @@ func (in *Injector) Ask(ctx context.Context, grabber bench.Grabber, attempt benc
 	case before > 0:
 		marks = bench.Overdue
 	}
+	if answer.Outcome == bench.SoldOut {
+		in.door.heardSoldOut(attempt)
+	}
 	in.door.leave(ticket, answer.Outcome, ailing, marks == bench.Overdue)
 	return answer, marks, err
+}
+
+func touched(err error) bool { return err != nil && strings.Contains(err.Error(), signature) }
+
+func (in *Injector) recovering() bool {
+	return in.disturbances.Load() > 0 && in.now() < time.Duration(in.calmSince.Load())+in.Recovery
+}
+
+// Excuses is for [bench.Runner.Excuses].
+func (in *Injector) Excuses(err error) bool {
+	return touched(err) || in.ongoing.Load() > 0 || in.recovering()
 }
 
 // Stop ends the faults, waits for Redis to be back, and says what they did.

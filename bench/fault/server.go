@@ -17,18 +17,17 @@ func (in *Injector) planFlush(f *injected) {
 	})
 }
 
-func (in *Injector) planCrash(ctx context.Context, f *injected, key string) (err error) {
-	if in.outage, err = in.Redis.PlanCrash(ctx, f.Crash, key); err != nil {
+func (in *Injector) planCrash(ctx context.Context, f *injected) (err error) {
+	if in.outage, err = in.Redis.PlanCrash(ctx, f.Crash); err != nil {
 		return fmt.Errorf("preparing %s: %w", f, err)
 	}
 	isolated := func() {}
-	in.door.at(isolateAt, in.door.share(isolateAt), func(ctx context.Context) {
+	in.door.at(isolateAt, in.door.before(in.door.share(isolateAt)), func(ctx context.Context) {
 		if f.Kind == Failover {
 			isolated = in.excuse() // no write can be confirmed from here on
 		}
 		f.check(in.outage.Isolate(ctx))
 	})
-	// With no win before it, a crash would have nothing to lose.
 	in.door.at(strikeAt, max(1, in.door.share(strikeAt)), func(ctx context.Context) {
 		over := in.strike(f)
 		isolated()

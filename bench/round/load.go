@@ -107,7 +107,7 @@ func (l *load) run(ctx context.Context, runner *bench.Runner) {
 	}
 	patience := answerPatience + l.workload.Recovery
 	for _, spec := range l.faults.Faults {
-		runner.Ask, patience = l.faults.Ask, patience+spec.Delay
+		runner.Ask, runner.Excuses, patience = l.faults.Ask, l.faults.Excuses, patience+spec.Delay
 	}
 	ctx, unwatch := watchAnswers(ctx, runner, patience)
 	defer unwatch()

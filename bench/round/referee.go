@@ -3,6 +3,7 @@ package round
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/grabbench/bench"
@@ -40,11 +41,10 @@ func (r *Record) Gap() error {
 	return r.Ledger.CutShort
 }
 
-// A Referee turns one strategy's records into runs. What the tiny sale and the
-// warm-up found counts too: the one in every round, the other in the first.
+// A Referee turns one strategy's records into runs. What the tiny sale found
+// counts in every round, and what the loads before the first found counts in that.
 type Referee struct {
-	tiny   *result.Run
-	warmUp *result.Run
+	tiny, calm, warmUp *result.Run
 }
 
 // Conclude judges the next record. A warm-up does not count as a run.
@@ -56,8 +56,11 @@ func (r *Referee) Conclude(record *Record) (run result.Run, counts bool) {
 		r.warmUp = &run
 		return run, false
 	}
-	if r.warmUp != nil && run.Round == 1 {
-		run.Include(audit.Report{Checks: r.warmUp.Checks}, "in the warm-up, ")
+	if run.Round == 1 && run.Attempts > 0 {
+		include(&run, r.calm, "without the fault, ")
+	}
+	if run.Round == 1 {
+		include(&run, r.warmUp, "in the warm-up, ")
 	}
 	if r.tiny != nil {
 		run.TinySale = new(*r.tiny.TinySale)
@@ -72,6 +75,21 @@ func (r *Referee) Conclude(record *Record) (run result.Run, counts bool) {
 	return run, true
 }
 
+// include adds what another load found, unless that is nil.
+func include(run, other *result.Run, where string) {
+	if other == nil {
+		return
+	}
+	doubts := slices.DeleteFunc(slices.Clone(other.Doubts), func(doubt string) bool { return slices.Contains(run.Doubts, doubt) })
+	run.Include(audit.Report{Checks: other.Checks, Doubts: doubts}, where)
+	if len(doubts) > 0 && len(run.Errors) == 0 {
+		run.Errors = map[string]int64{}
+		for message, count := range other.Errors {
+			run.Errors[where+message] = count
+		}
+	}
+}
+
 func judge(record *Record) result.Run {
 	run := record.Run
 	run.Outcomes = map[bench.Outcome]int64{}
@@ -80,8 +98,12 @@ func judge(record *Record) result.Run {
 	}
 	began := time.Now()
 	Judge(&run, record.Ledger, record.Evidence)
-	if run.Faults = record.Faults; record.Ledger.CutShort == nil {
-		run.Include(audit.Report{Doubts: fault.Doubts(record.Faults)}, "")
+	if run.Faults = record.Faults; record.Ledger.CutShort == nil && run.Round > 0 {
+		doubts := fault.Doubts(record.Faults)
+		if run.Excused == run.Attempts {
+			doubts = append(doubts, "no attempt was answered, so nothing was tested")
+		}
+		run.Include(audit.Report{Doubts: doubts}, "")
 	}
 	if attempts := float64(run.Attempts); record.Commands > 0 && attempts > 0 {
 		run.Traffic = &result.Traffic{

@@ -3,10 +3,12 @@ package round
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/result"
 	"example.com/grabbench/bench/target"
 	"example.com/grabbench/scenarios"
@@ -50,11 +52,26 @@ func Loads(scenario *scenarios.Scenario) int { return scenario.Repeat + min(scen
 // Play plays the next round, and whatever must come before it. Whatever goes
 // wrong is told in the Run.
 func (p *Player) Play(ctx context.Context) result.Run {
+	if p.loads == 0 && p.needsCalmLoad() {
+		calm := &Record{Run: p.NewRun(p.Scenario.Workload)}
+		if calm.Run.Workload.Faults = nil; p.load(ctx, calm) == nil {
+			p.referee.calm = new(judge(calm))
+		}
+	}
 	for {
 		if run, counts := p.referee.Conclude(p.Record(ctx)); counts {
 			return run
 		}
 	}
+}
+
+// needsCalmLoad reports whether the stock is so small that the crowd, held back
+// for a fault to land, could take it all without ever racing.
+func (p *Player) needsCalmLoad() bool {
+	const fewWins = 50
+	w := p.Scenario.Workload
+	return p.Entrant.NoTinySale == "" && w.Stock*int64(w.Items) < fewWins*slices.Max(w.Quantity) &&
+		slices.ContainsFunc(w.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind != fault.Latency })
 }
 
 // Record plays the next load, and before the first the tiny sale.

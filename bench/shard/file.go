@@ -27,6 +27,9 @@ const (
 // A Header says whose file it is.
 type Header struct {
 	Seat
+	// Instance tells apart runs that were given the same RunID. It is empty if
+	// this shard never met shard 0.
+	Instance string `json:"instance,omitempty"`
 	// Loads is how many parts follow.
 	Loads int `json:"loads"`
 	// Result has no runs.

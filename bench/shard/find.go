@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -48,9 +49,16 @@ func openAll(paths []string) (files []*reader, err error) {
 			most = file.RunID
 		}
 	}
+	var first *reader
 	for _, file := range files {
 		if file.RunID != most {
 			return files, fmt.Errorf("%s is from run %s, and the others are from run %s", file.file.Name(), file.RunID, most)
+		}
+		if file.Instance == "" {
+			continue
+		}
+		if first = cmp.Or(first, file); file.Instance != first.Instance {
+			return files, fmt.Errorf("%s and %s are from two runs that were both given the id %s", first.file.Name(), file.file.Name(), most)
 		}
 	}
 	return files, nil

@@ -14,7 +14,7 @@ import (
 	"example.com/grabbench/bench/internal/clock"
 )
 
-// GatePrefix begins the one key that a run's gate keeps.
+// GatePrefix begins the keys that a run's gate keeps.
 const GatePrefix = "grabbench:gate:"
 
 const (
@@ -82,6 +82,37 @@ func (g *Gate) Close() { g.stop() }
 
 // Shard returns this generator's index, and how many there are.
 func (g *Gate) Shard() (index, count int) { return g.roll.seat.Index, g.roll.seat.Count }
+
+// Instance is the same for all the shards that have met, and for no other run.
+func (g *Gate) Instance() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.roll.members[0].nonce
+}
+
+// Muster is the first Meet. It fails unless this shard's target, which may be nil,
+// is the Redis that shard 0 has: on another it would find no sale, and be refused
+// without harm to the verdict.
+func (g *Gate) Muster(ctx context.Context, target redis.UniversalClient) error {
+	mark, leads := g.key+":target", g.roll.seat.Index == 0
+	if leads && target != nil {
+		if err := target.Set(ctx, mark, g.nonce, g.roll.wait+Silence).Err(); err != nil {
+			return fmt.Errorf("marking the target: %w", err)
+		}
+		defer target.Del(context.WithoutCancel(ctx), mark) // failing that, it expires
+	}
+	if _, err := g.Meet(ctx, nil); err != nil || target == nil {
+		return err
+	}
+	if found, err := target.Get(ctx, mark).Result(); found != g.Instance() {
+		if err == nil || errors.Is(err, redis.Nil) {
+			err = errors.New("its --redis is not the Redis of shard 0")
+		}
+		return err
+	}
+	_, err := g.Meet(ctx, nil)
+	return err
+}
 
 // Meet returns once every generator has called it as often as this one, with
 // the note that shard 0 gave.

@@ -114,6 +114,7 @@ func add(whole *round.Record, p *part) bool {
 	if p.Sweep != nil {
 		ledger.Expiry = cmp.Or(ledger.Expiry, &bench.Sweep{Refunds: make([][]bench.Refund, len(ledger.Items))})
 		ledger.Expiry.Failures += p.Sweep.Failures
+		ledger.Expiry.Excused += p.Sweep.Excused
 		for i, refunds := range p.Sweep.Refunds {
 			ledger.Expiry.Refunds[i] = append(ledger.Expiry.Refunds[i], refunds...)
 		}

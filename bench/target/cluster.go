@@ -110,12 +110,6 @@ func owners(ctx context.Context, n *node) (addrs []string, err error) {
 	return addrs, err
 }
 
-func (c cluster) holder(ctx context.Context, key string) (*pair, error) {
-	slot := redis.NewIntCmd(ctx, "cluster", "keyslot", key)
-	err := c.nodes[0].ask(ctx, slot)
-	return c.pairs[pairOfSlot(int(slot.Val()))], err
-}
-
 func (c cluster) ready(ctx context.Context, _ *pair) error { return c.healthy(ctx) }
 
 func (c cluster) promote(ctx context.Context, p *pair, _ time.Duration) error {

@@ -36,8 +36,6 @@ type pair struct{ primary, replica *node }
 type arbiter interface {
 	// form starts the nodes, and returns once they take writes.
 	form(context.Context) error
-	// holder returns the pair that has the key.
-	holder(ctx context.Context, key string) (*pair, error)
 	// ready returns once the pair's replica could be promoted.
 	ready(context.Context, *pair) error
 	// promote lets the death of the pair's primary be noticed, and returns
@@ -106,13 +104,26 @@ func (p *pair) inStep(ctx context.Context) error {
 	})
 }
 
+// written returns each primary's writes since its last snapshot. Its replication
+// offset would not do, since its own pings move that.
+func (f *fleet) written(ctx context.Context) ([]int64, error) {
+	counts := make([]int64, len(f.pairs))
+	for i, p := range f.pairs {
+		info, err := p.primary.info(ctx, "Persistence")
+		if err != nil {
+			return nil, err
+		}
+		counts[i], _ = strconv.ParseInt(info["rdb_changes_since_last_save"], 10, 64) // every Redis has it
+	}
+	return counts, nil
+}
+
 // alone is the arbiter of a server that has no replica.
 type alone struct{ *pair }
 
 var errNoReplica = errors.New("a failover needs a replica; use --topology sentinel or cluster")
 
 func (a alone) form(ctx context.Context) error                    { return a.primary.start(ctx) }
-func (a alone) holder(context.Context, string) (*pair, error)     { return a.pair, nil }
 func (alone) ready(context.Context, *pair) error                  { return errNoReplica }
 func (alone) promote(context.Context, *pair, time.Duration) error { return errNoReplica }
 

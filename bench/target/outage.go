@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,43 +22,52 @@ const (
 
 // An Outage is one crash of one primary. Call Isolate, Kill and Recover in that
 // order, stopping anywhere, and then Mend. A target has one Outage at a time.
+//
+// Every primary is made ready, because only the writes show which of a cluster's
+// has something to lose.
 type Outage struct {
 	fleet *fleet
 	how   Crash
-	pair  *pair
 
-	mu       sync.Mutex
-	cutAt    time.Time // when the replica last heard from the primary
-	barred   *node     // the replica that Isolate keeps from its primary
-	down     bool      // from Kill until Recover has succeeded
-	promoted bool
+	mu sync.Mutex
+	// planned and isolated are how much each primary had written by then.
+	planned, isolated []int64
+	cutAt             time.Time // when the replicas last heard from their primaries
+	barred            []*node   // the replicas that Isolate keeps from their primaries
+	victim            *pair     // from Kill until Recover has succeeded
+	promoted          bool
 }
 
-// PlanCrash prepares the crash of the primary that holds key. What has been
-// written so far will survive it. It needs a target from [Start].
-func (t *Target) PlanCrash(ctx context.Context, how Crash, key string) (*Outage, error) {
+// PlanCrash prepares a crash. What has been written so far will survive it. It
+// needs a target from [Start].
+func (t *Target) PlanCrash(ctx context.Context, how Crash) (*Outage, error) {
 	if t.fleet == nil {
 		return nil, errors.New("only a Redis started for the run, as a process or in a container, can be crashed")
 	}
-	victim, err := t.fleet.holder(ctx, key)
-	if err != nil {
-		return nil, err
+	o := &Outage{fleet: t.fleet, how: how}
+	err := steps(ctx, o.inStep, func(ctx context.Context) error { return each(ctx, o.fleet.pairs, o.prepare) })
+	if err == nil {
+		o.planned, err = o.fleet.written(ctx)
 	}
-	o := &Outage{fleet: t.fleet, how: how, pair: victim}
-	if err := steps(ctx, victim.inStep, o.prepare); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, o.stopAppending(context.WithoutCancel(ctx)))
 	}
+	o.isolated = o.planned
 	return o, nil
 }
 
-func (o *Outage) prepare(ctx context.Context) error {
+func (o *Outage) inStep(ctx context.Context) error {
+	return each(ctx, o.fleet.pairs, func(ctx context.Context, p *pair) error { return p.inStep(ctx) })
+}
+
+func (o *Outage) prepare(ctx context.Context, p *pair) error {
 	switch o.how {
 	case Snapshot:
-		return o.pair.primary.do(ctx, "save")
+		return p.primary.do(ctx, "save")
 	case AOF, PowerCut:
-		return o.startAppending(ctx)
+		return startAppending(ctx, p.primary)
 	case Failover:
-		return o.fleet.ready(ctx, o.pair)
+		return o.fleet.ready(ctx, p)
 	default:
 		return fmt.Errorf("there is no crash %q", o.how)
 	}
@@ -67,8 +77,7 @@ func (o *Outage) appends() bool { return o.how == AOF || o.how == PowerCut }
 
 // startAppending never syncs the file. A killed process loses nothing that it
 // has written, and under everysec a slow disk makes Redis reply before it writes.
-func (o *Outage) startAppending(ctx context.Context) error {
-	primary := o.pair.primary
+func startAppending(ctx context.Context, primary *node) error {
 	if err := errors.Join(primary.set(ctx, "appendfsync", "no"), primary.set(ctx, "appendonly", "yes")); err != nil {
 		return err
 	}
@@ -83,41 +92,55 @@ func (o *Outage) stopAppending(ctx context.Context) error {
 	if !o.appends() {
 		return nil
 	}
-	return o.pair.primary.set(ctx, "appendonly", "no")
+	return each(ctx, o.fleet.pairs, func(ctx context.Context, p *pair) error { return p.primary.set(ctx, "appendonly", "no") })
 }
 
 // Isolate makes the writes that follow it the ones that a PowerCut or a
-// Failover loses. From then on no replica acknowledges a write to the victim of
-// a Failover.
-func (o *Outage) Isolate(ctx context.Context) error {
+// Failover loses. Before a Failover, no replica acknowledges a write from then on.
+func (o *Outage) Isolate(ctx context.Context) (err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch o.how {
 	case PowerCut:
 		// Redis syncs and closes the file, which leaves on disk just what a power
 		// cut would: everything up to the last sync, and none of the tail.
-		return o.stopAppending(ctx)
+		err = o.stopAppending(ctx)
 	case Failover:
-		o.cutAt, o.barred = time.Now(), o.pair.replica
-		return steps(ctx,
+		o.cutAt = time.Now()
+		for _, p := range o.fleet.pairs {
+			o.barred = append(o.barred, p.replica)
 			// With a login that the primary refuses, the replica cannot come back.
-			func(ctx context.Context) error { return o.barred.set(ctx, "masteruser", "nobody") },
-			func(ctx context.Context) error { return o.barred.set(ctx, "masterauth", "cut") },
-			func(ctx context.Context) error { return o.pair.primary.do(ctx, "client", "kill", "type", "replica") })
+			err = errors.Join(err, p.replica.set(ctx, "masteruser", "nobody"), p.replica.set(ctx, "masterauth", "cut"),
+				p.primary.do(ctx, "client", "kill", "type", "replica"))
+		}
 	default:
 		return nil
 	}
+	if err == nil {
+		o.isolated, err = o.fleet.written(ctx)
+	}
+	return err
 }
 
-// Kill sends the primary SIGKILL, and returns once it is dead.
+// Kill sends SIGKILL to the primary that has most to lose, and returns once it is dead.
 func (o *Outage) Kill(ctx context.Context) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.down = true; o.cutAt.IsZero() {
+	now, err := o.fleet.written(ctx)
+	if err != nil {
+		return err
+	}
+	most := 0
+	for i := range now {
+		if cmp.Or(cmp.Compare(now[i]-o.isolated[i], now[most]-o.isolated[most]), cmp.Compare(now[i]-o.planned[i], now[most]-o.planned[most])) > 0 {
+			most = i
+		}
+	}
+	if o.victim = o.fleet.pairs[most]; o.cutAt.IsZero() {
 		o.cutAt = time.Now()
 	}
 	// A kill that was given up half way would leave the server's state unknown.
-	return o.pair.primary.kill(context.WithoutCancel(ctx))
+	return o.victim.primary.kill(context.WithoutCancel(ctx))
 }
 
 // Recover restarts the primary on its port, or lets the Sentinels or the cluster
@@ -131,22 +154,24 @@ func (o *Outage) Recover(ctx context.Context) error {
 }
 
 func (o *Outage) recover(ctx context.Context) error {
-	if !o.down {
-		return nil
+	if err := o.unbar(ctx); err != nil || o.victim == nil {
+		return err
 	}
 	if o.how == Failover && !o.promoted {
-		if err := o.fleet.promote(ctx, o.pair, time.Since(o.cutAt)); err != nil {
+		if err := o.fleet.promote(ctx, o.victim, time.Since(o.cutAt)); err != nil {
 			return err
 		}
-		o.promoted, o.pair.primary, o.pair.replica = true, o.pair.replica, o.pair.primary
+		o.promoted, o.victim.primary, o.victim.replica = true, o.victim.replica, o.victim.primary
 	}
 	var args []string
 	if o.appends() {
 		args = []string{"--appendonly", "yes", "--appendfsync", "no"}
 	}
-	err := o.fleet.rejoin(ctx, o.pair, args)
-	o.down = err != nil
-	return err
+	if err := o.fleet.rejoin(ctx, o.victim, args); err != nil {
+		return err
+	}
+	o.victim = nil
+	return o.inStep(ctx)
 }
 
 // Mend restores the full topology, without persistence, however far the outage
@@ -154,12 +179,11 @@ func (o *Outage) recover(ctx context.Context) error {
 func (o *Outage) Mend(ctx context.Context) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return steps(ctx, o.recover, o.unbar, o.stopAppending, o.pair.inStep)
+	return steps(ctx, o.recover, o.stopAppending, o.inStep)
 }
 
 func (o *Outage) unbar(ctx context.Context) error {
-	if o.barred == nil {
-		return nil
-	}
-	return errors.Join(o.barred.set(ctx, "masterauth", ""), o.barred.set(ctx, "masteruser", ""))
+	return each(ctx, o.barred, func(ctx context.Context, replica *node) error {
+		return errors.Join(replica.set(ctx, "masterauth", ""), replica.set(ctx, "masteruser", ""))
+	})
 }

@@ -36,8 +36,10 @@ func must(t *testing.T, errs ...error) {
 
 func plan(t *testing.T, server *target.Target, how target.Crash) *target.Outage {
 	t.Helper()
-	outage, err := server.PlanCrash(t.Context(), how, "key")
+	outage, err := server.PlanCrash(t.Context(), how)
 	must(t, err)
+	// The crash falls on the primary that was written to.
+	must(t, targettest.Primary(t, server, "key").Incr(t.Context(), "{key}written").Err())
 	return outage
 }
 
@@ -86,14 +88,14 @@ func TestMendFromAnyPoint(t *testing.T) {
 
 func TestCrashesThatAreRefused(t *testing.T) {
 	ctx, server := t.Context(), targettest.Start(t)
-	_, err := server.PlanCrash(ctx, target.Failover, "key")
+	_, err := server.PlanCrash(ctx, target.Failover)
 	wantError(t, err, "--topology")
-	_, err = server.PlanCrash(ctx, "flood", "key")
+	_, err = server.PlanCrash(ctx, "flood")
 	wantError(t, err, "flood")
 
 	borrowed, err := target.Connect(ctx, targettest.URL(server))
 	must(t, err)
-	_, err = borrowed.PlanCrash(ctx, target.Snapshot, "key")
+	_, err = borrowed.PlanCrash(ctx, target.Snapshot)
 	wantError(t, err, "started for the run")
 	wantError(t, borrowed.FlushScripts(ctx), "never")
 	wantError(t, borrowed.Empty(ctx, targettest.Primary(t, borrowed, "key")), "never")

@@ -50,8 +50,6 @@ func (s sentinels) form(ctx context.Context) error {
 	})
 }
 
-func (s sentinels) holder(context.Context, string) (*pair, error) { return s.pair, nil }
-
 func (s sentinels) ready(ctx context.Context, p *pair) error {
 	return awaitEach(ctx, s.nodes, "the Sentinels to find the replica and each other", func(ctx context.Context, n *node) (bool, error) {
 		replicas := redis.NewMapStringStringSliceCmd(ctx, "sentinel", "replicas", PrimaryName)

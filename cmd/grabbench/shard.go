@@ -7,11 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/result"
 	"example.com/grabbench/bench/round"
 	"example.com/grabbench/bench/shard"
@@ -65,6 +68,11 @@ func (f *shardFlags) run(cmd *cobra.Command, args []string, p *planner, plans []
 	if !p.redis.isURL() && anyEntrant(plans, func(e bench.Entrant) bool { return !e.NoRedis }) {
 		return errors.New("--shard needs --redis URL, so that all the shards grab from one Redis")
 	}
+	for _, plan := range plans {
+		if slices.ContainsFunc(plan.scenario.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind == fault.Stall }) {
+			return errors.New("the fault stall waits for the last units, which no shard can see; run it without --shard")
+		}
+	}
 	defer p.out.close()
 	if err := p.out.open(); err != nil {
 		return err
@@ -87,7 +95,7 @@ func (f *shardFlags) run(cmd *cobra.Command, args []string, p *planner, plans []
 
 	s := newStage(cmd, server)
 	header := shard.Header{Seat: f.seat, Result: newResult(cmd, args, result.KindRun, server, plans)}
-	header.Fingerprint = fingerprint(f.seat.Count, plans)
+	header.Fingerprint = fingerprint(f.seat.Count, f.gate != "", plans)
 	gate, ctx, err := shard.Join(s.ctx, client, header.Seat, f.wait)
 	if errors.Is(err, shard.ErrTaken) {
 		// A file with no loads tells merge, even if the first has finished.
@@ -100,9 +108,15 @@ func (f *shardFlags) run(cmd *cobra.Command, args []string, p *planner, plans []
 
 	say(s.log, "Shard %d of %d is at the starting gate", f.seat.Index, f.seat.Count)
 	var refusal error
-	if _, err = gate.Meet(ctx, nil); err == nil && f.seat.Index == 0 {
+	var apart redis.UniversalClient // the target, if the gate is no proof of it
+	if server != nil && f.gate != "" {
+		apart = server.NewClient(target.ClientConfig{})
+		defer func() { _ = apart.Close() }()
+	}
+	if err = gate.Muster(ctx, apart); err == nil && f.seat.Index == 0 {
 		refusal = p.refuseKeys(ctx, server, plans)
 	}
+	header.Instance = gate.Instance()
 	if err = cmp.Or(err, refusal); err != nil {
 		gate.Quit(err)
 	}
@@ -148,10 +162,10 @@ func save(s *stage, path string, header shard.Header, gate *shard.Gate, plans []
 }
 
 // fingerprint is the same for shards that will make the same sales.
-func fingerprint(shards int, plans []plan) string {
+func fingerprint(shards int, ownGate bool, plans []plan) string {
 	hash := sha256.New()
 	add := func(values ...any) { _ = json.NewEncoder(hash).Encode(values) } // valid scenarios always encode
-	add(shards)
+	add(shards, ownGate)
 	for _, plan := range plans {
 		add(plan.scenario.Name, plan.scenario.Workload, plan.scenario.Repeat)
 		for _, entrant := range plan.entrants {

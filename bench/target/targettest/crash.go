@@ -32,7 +32,7 @@ func CheckCrash(t testing.TB, server *target.Target, how target.Crash) {
 
 	write("set-up")
 	before := primary()
-	outage, err := server.PlanCrash(ctx, how, key)
+	outage, err := server.PlanCrash(ctx, how)
 	must("plan", err)
 	write(",early")
 	if server.Server.Topology != target.Single && Copies(t, server, key, time.Minute) != 1 {

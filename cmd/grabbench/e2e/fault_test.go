@@ -139,3 +139,30 @@ func TestFaultsThatCannotBeInjectedAreRefused(t *testing.T) {
 		d.run(append([]string{"run"}, strings.Fields(flags)...)...).wantExit(2).wantText(want)
 	}
 }
+
+func TestAFaultLandsWhereItHurts(t *testing.T) {
+	need(t, "redis-server")
+	t.Parallel()
+	for name, flags := range map[string]string{
+		"the busy primary":     "--items 8 --stock 125 --topology cluster --fault restart=power-cut --strategy lua",
+		"an odd unit":          "--stock 100 --quantity 3 --limit 3 --fault stall=4s --strategy setnx",
+		"two large requests":   "--stock 10 --quantity 5 --limit 5 --fault restart=power-cut --strategy lua",
+		"one large request":    "--stock 5 --quantity 5 --limit 5 --fault restart=power-cut --strategy lua",
+		"a lock with no lease": "--fault stall=4s --strategy setnx-unsafe",
+		"a race for one unit":  "--stock 1 --concurrency 2000 --fault script-flush --strategy naive",
+	} {
+		t.Run(name, func(t *testing.T) {
+			newDesk(t).run(strings.Fields("run chaos --redis process " + flags)...).wantExit(1)
+		})
+	}
+}
+
+func TestARunWithNoAnswerIsInconclusive(t *testing.T) {
+	need(t, "redis-server")
+	newDesk(t).run("run", "chaos", "--redis", "process", "--strategy", "naive", "--fault", "lost-reply=1").wantExit(3).wantText("no attempt was answered")
+}
+
+func TestAFaultExcusesARefundThatItTouched(t *testing.T) {
+	need(t, "redis-server")
+	newDesk(t).run("run", "packet-expiry", "--redis", "process", "--strategy", "lua", "--fault", "lost-reply=0.4", "--repeat", "4").wantExit(0)
+}

@@ -36,3 +36,21 @@ func TestExitStatusGatesCI(t *testing.T) {
 		})
 	}
 }
+
+func TestTheScenariosShowWhatTheyAreFor(t *testing.T) {
+	need(t, "redis-server")
+	t.Parallel()
+	for _, command := range []string{
+		"flash-sale --strategy naive --fail-on oversell", "flash-sale --strategy watch --fail-on leftover",
+		"double-click --strategy naive --fail-on duplicate", "red-packet --strategy watch --fail-on leftover",
+	} {
+		t.Run(command, func(t *testing.T) { newDesk(t).run(strings.Fields("run --redis process " + command)...).wantExit(1) })
+	}
+}
+
+func TestAFailedRunShowsItsShortestSchedule(t *testing.T) {
+	need(t, "redis-server")
+	d := newDesk(t)
+	d.run(smallSale("--strategy", "naive", "--clicks", "1", "--out", "out")...).wantExit(1).wantText("naive oversells: stock 1").wantNoText("pays twice")
+	d.run("explore", "--replay", "out", "--redis", "process").wantExit(1).wantText("naive oversells: stock 1")
+}

@@ -74,6 +74,23 @@ func TestRoundsAreInterleavedAfterAWarmUp(t *testing.T) {
 	}
 }
 
+func TestTheWarmUpsErrorsCount(t *testing.T) {
+	d := newDesk(t)
+	d.write("sale.yaml", `
+stock: 5
+users: 20
+strategies:
+  - name: cold
+    tiny_sale: false
+    setup: [{redis: [INCR, sales]}, {redis: [SET, left, "${stock}"]}]
+    grab: {lua: "if redis.call('GET', 'sales') == '1' then return redis.error_reply('ERR cold') end return redis.call('DECR', 'left')"}
+    replies: [{min: 0, outcome: won}, {outcome: sold_out}]
+    teardown: [{redis: [DEL, left]}]
+limit: 0
+`)
+	d.run("run", "sale.yaml", "--redis", newServer(t).url, "--repeat", "2").wantExit(3).wantText("in the warm-up, 40 of 40", "ERR cold")
+}
+
 func TestSweeps(t *testing.T) {
 	need(t, "redis-server")
 	d := newDesk(t)
@@ -99,7 +116,7 @@ func TestCapacity(t *testing.T) {
 		"--connections", "1", "--fault", "latency=1ms", "--out", "out").wantExit(0)
 	r := d.result("out")
 	found, run := r.Capacities[0], r.Runs[0]
-	if found.PerSec == 0 || found.PerSec > 4000 || found.Limit == "" || run.Workload.Rate != found.PerSec || *run.Remaining <= 0 || run.Verdict != audit.Pass {
+	if found.PerSec == 0 || found.PerSec > 1400 || found.Limit == "" || run.Workload.Rate != found.PerSec || *run.Remaining <= 0 || run.Verdict != audit.Pass {
 		t.Errorf("found %+v, with a run at %v that left %d", found, run.Workload.Rate, *run.Remaining)
 	}
 

@@ -180,3 +180,23 @@ func TestBadShardFlags(t *testing.T) {
 		d.run(append([]string{"run"}, strings.Fields(flags)...)...).wantExit(2).wantText(want)
 	}
 }
+
+func TestAShardOnAnotherRedisIsNamed(t *testing.T) {
+	f := newFleet(t, 2, shardedSale)
+	f.args = append(f.args, "--gate", f.redis.url)
+	astray := f.shard(1, "--redis", newServer(t).url)
+	f.shard(0).wait().wantExit(0)
+	astray.wait().wantExit(0)
+	f.merge().wantExit(3).wantText("shard 1 stopped: its --redis is not")
+}
+
+func TestTwoRunsWithOneIDAreNotMerged(t *testing.T) {
+	f := newFleet(t, 2, shardedSale)
+	f.runAll()
+	must(t, os.Rename(f.path("1"), f.path("earlier")))
+	must(t, os.RemoveAll(f.path("0")))
+	f.redis.do("del", "grabbench:gate:sale")
+	f.runAll()
+	f.run("merge", "0", "earlier").wantExit(2).wantText("earlier/shard-1.grab", "two runs")
+	f.shard(0, "--fault", "stall").wait().wantExit(2).wantText("without --shard")
+}
