@@ -18,7 +18,9 @@ func (c composer) exploration(of contest) section {
 			bounds.add("Searched: "+search.Bounds, s.Strategy)
 		}
 	}
-	notes := bounds.sentences(len(of.standings))
+	// Only a verdict short of a failure can be trusted too far.
+	unbroken := of.where(func(s standing) bool { return s.Verdict != audit.Fail })
+	notes := append(bounds.sentences(len(of.standings)), of.gapsOf(unbroken)...)
 	if slices.ContainsFunc(of.standings, func(s standing) bool { return s.Exploration != nil && s.Replay != nil }) {
 		notes = append(notes, "grabbench explore --replay, given this result's folder, plays the counterexamples again.")
 	}
@@ -59,6 +61,13 @@ func (c contest) searchAdvice() advice {
 	if untried := c.where(func(s standing) bool { return s.sound() && !s.exhausted() }); len(untried) > 0 {
 		a.say("No schedule that was tried breaks %s, but some were not tried.", either(names(untried)))
 	}
+	var gaps remarks
+	for _, s := range c.where(standing.sound) {
+		if skipped := s.unchecked(); len(skipped) > 0 {
+			gaps.add("The pass does not cover "+list(skipped)+", which could not be checked", s.Strategy)
+		}
+	}
+	a.Sentences = append(a.Sentences, gaps.sentences(len(c.standings))...)
 	a.warn(c)
 	return a
 }

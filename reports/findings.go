@@ -174,11 +174,16 @@ func (s standing) roundsNote() string {
 }
 
 // gaps says which checks were not made and why.
-func (c contest) gaps() []string {
+func (c contest) gaps() []string { return c.gapsOf(c.standings) }
+
+func (s standing) unchecked() []audit.Name {
+	return slices.DeleteFunc(slices.Clone(audit.Names), func(name audit.Name) bool { return s.Checks[name].Status != audit.NotChecked })
+}
+
+func (c contest) gapsOf(some []standing) []string {
 	var gaps remarks
-	for _, s := range c.standings {
-		skipped := slices.DeleteFunc(slices.Clone(audit.Names), func(name audit.Name) bool { return s.Checks[name].Status != audit.NotChecked })
-		for _, alike := range groupBy(skipped, func(name audit.Name) string { return s.Checks[name].Detail }) {
+	for _, s := range some {
+		for _, alike := range groupBy(s.unchecked(), func(name audit.Name) string { return s.Checks[name].Detail }) {
 			if len(alike) < len(audit.Names) {
 				gaps.add(fmt.Sprintf("%s not checked: %s", list(alike), s.Checks[alike[0]].Detail), s.Strategy)
 			}

@@ -189,6 +189,11 @@ func exploreResult() *result.Result {
 	} {
 		runs[i].Speed, runs[i].Traffic, runs[i].Exploration = nil, nil, search
 	}
+	for _, run := range runs[:2] {
+		for _, name := range []audit.Name{audit.LostWin, audit.SilentWin} {
+			run.Checks[name] = audit.Check{Status: audit.NotChecked, Detail: "a winners or holdings read-back would enable it"}
+		}
+	}
 	runs[0].Replay = &result.Replay{Moves: "send:1"}
 	runs[0].MoreFindings = []result.Finding{{Headline: "naive lets one user win twice", Counterexample: []result.Step{
 		{Client: "user 1, click 1", Command: "SISMEMBER winners 1", Reply: "0"}, {Client: "user 1, click 1", Command: "(stalls)"},
