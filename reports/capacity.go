@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/grabbench/bench/audit"
 	"example.com/grabbench/bench/result"
 	"example.com/grabbench/reports/internal/chart"
 )
@@ -14,13 +15,17 @@ type ceiling struct {
 	search result.Capacity
 }
 
-// held is 0 unless the run behind the capacity is sound.
+// held is 0 if the audit failed, whatever slower trials showed.
 func (c ceiling) held() float64 {
-	if !c.sound() {
+	if c.Verdict == audit.Fail {
 		return 0
 	}
 	return c.search.PerSec
 }
+
+// cutShort reports whether held is only a lower bound. A search that finishes
+// shows the run that held; one that does not shows the trial that it stopped in.
+func (c ceiling) cutShort() bool { return c.held() > 0 && !c.sound() }
 
 func searchOf(r *result.Result, run result.Run) result.Capacity {
 	for _, search := range r.Capacities {
@@ -44,7 +49,9 @@ func (c composer) capacity(s series) section {
 	for _, one := range ceilings {
 		g.add(one.Strategy, "", one.heldWords(), one.sample(p50).show(duration), one.sample(p99).show(duration),
 			duration(one.search.MaxP99Ms), count(len(one.search.Trials)))[1] = one.verdict()
-		if one.search.Limit != "" {
+		if one.cutShort() {
+			limits = append(limits, "The search of "+one.Strategy+" stopped: "+one.search.Limit+".")
+		} else if one.search.Limit != "" {
 			limits = append(limits, "The limit of "+one.Strategy+": "+one.search.Limit+".")
 		}
 		for _, trial := range one.search.Trials {
@@ -59,33 +66,78 @@ func (c composer) capacity(s series) section {
 			{Table: g, Notes: slices.Concat(limits, of.generatorLimits()), Figures: c.draw(
 				func() *picture { return capacityBars(ceilings) }, func() *picture { return trialCurves(ceilings) })},
 			of.openLoop(),
-			{Title: "Checks", Table: c.checks(of), Notes: of.gaps(), Detail: true},
+			{Title: "Checks", Table: c.checks(of), Notes: append(of.gaps(), oversellNote(ceilings)...), Detail: true},
 			{Title: "Findings", Cases: c.dossiers(of.standings)},
 			{Title: "Trials", Table: trials, Detail: true, Folded: true},
 		},
 	}
 }
 
+// oversellNote accounts for the check that no trial can make.
+func oversellNote(ceilings []ceiling) []string {
+	var tried []string
+	for _, one := range ceilings {
+		if len(one.search.Trials) > 0 && one.Checks[audit.Oversell].Status == audit.NotChecked {
+			tried = append(tried, one.Strategy)
+		}
+	}
+	if len(tried) == 0 {
+		return nil
+	}
+	return []string{"Trials never sell out, so they cannot show an oversell. Before any trial, " +
+		list(tried) + " passed the audit under the scenario's own crowd."}
+}
+
 func (c ceiling) heldWords() string {
-	if c.held() <= 0 {
+	switch {
+	case c.held() <= 0:
 		return "none"
+	case c.cutShort():
+		return "at least " + rate(c.held())
 	}
 	return rate(c.held())
 }
 
 func capacityAdvice(of contest, ceilings []ceiling) advice {
-	a, best := advice{Tone: good}, ceilings[0]
+	a := advice{Tone: unsure}
+	switch {
+	case ceilings[0].held() <= 0:
+		a.Tone = bad
+		a.say("No rate held the thresholds with a clean audit.")
+	case slices.ContainsFunc(ceilings, ceiling.cutShort):
+		// Nothing can be said to hold the most while a rival's ceiling is unknown.
+		for _, one := range ceilings {
+			if one.cutShort() {
+				a.say("%s held at least %s; its search was cut short.", one.Strategy, one.phrase())
+			} else if one.held() > 0 {
+				a.say("%s holds %s.", one.Strategy, one.phrase())
+			}
+		}
+	default:
+		a.Tone = good
+		chooseCeiling(&a, ceilings)
+	}
+	if best := ceilings[0]; best.held() > 0 && best.generatorLimit() != "" {
+		a.say("The generator was the limit, so the target may hold more.")
+	}
+	a.warn(of)
+	return a
+}
+
+func (c ceiling) phrase() string {
+	return throughput.phrase(c.held()) + " with p99 within " + duration(c.search.MaxP99Ms)
+}
+
+// chooseCeiling recommends among finished searches, of which the first held a rate.
+func chooseCeiling(a *advice, ceilings []ceiling) {
+	best := ceilings[0]
 	var leaders []string
 	for _, one := range ceilings {
 		if one.held() > 0 && !(sample{one.held()}).apart(sample{best.held()}) {
 			leaders = append(leaders, one.Strategy)
 		}
 	}
-	holds := throughput.phrase(best.held()) + " with p99 within " + duration(best.search.MaxP99Ms)
-	switch {
-	case len(leaders) == 0:
-		a.Tone = bad
-		a.say("No rate held the thresholds with a clean audit.")
+	switch holds := best.phrase(); {
 	case len(ceilings) == 1:
 		a.say("%s holds %s.", best.Strategy, holds)
 	case len(leaders) == 1:
@@ -94,11 +146,6 @@ func capacityAdvice(of contest, ceilings []ceiling) advice {
 		a.say("Use %s: they are too close for one search to separate.", either(leaders))
 		a.say("%s holds %s.", best.Strategy, holds)
 	}
-	if len(leaders) > 0 && best.generatorLimit() != "" {
-		a.say("The generator was the limit, so the target may hold more.")
-	}
-	a.warn(of)
-	return a
 }
 
 func capacityBars(ceilings []ceiling) *picture {
@@ -107,7 +154,11 @@ func capacityBars(ceilings []ceiling) *picture {
 		X:     chart.Axis{Label: "attempts a second with a clean audit and p99 within " + duration(ceilings[0].search.MaxP99Ms), Format: roundCount},
 	}
 	for _, one := range ceilings {
-		plot.Bars = append(plot.Bars, one.bar(one.held(), one.heldWords()))
+		bar := one.bar(one.held(), one.heldWords())
+		if one.cutShort() {
+			bar.Color, bar.Label = chart.Unsure, one.heldWords()+", cut short"
+		}
+		plot.Bars = append(plot.Bars, bar)
 	}
 	return barsPicture(ceilings[0].Scenario+" capacity", plot)
 }

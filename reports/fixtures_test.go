@@ -266,6 +266,8 @@ func capacityResult() *result.Result {
 		}
 		if held == 0 {
 			search.Limit, search.Trials = "the audit failed", []result.Trial{{PerSec: 1000, P99Ms: 4.4}}
+		} else {
+			r.Runs[i].Checks[audit.Oversell] = audit.Check{Status: audit.NotChecked, Detail: "the crowd asked for no more than the stock"}
 		}
 		r.Capacities = append(r.Capacities, search)
 	}

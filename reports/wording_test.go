@@ -1,0 +1,37 @@
+package reports
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/grabbench/bench/result"
+)
+
+// wantEverywhere looks for words on the terminal, in the Markdown and on the page.
+func wantEverywhere(t *testing.T, r *result.Result, want, unwanted string) {
+	t.Helper()
+	dir := saved(t, r)
+	for format, report := range map[string]string{"terminal": onTerminal(t, r), "Markdown": read(t, dir, "report.md"), "page": read(t, dir, "report.html")} {
+		report = strings.Join(strings.Fields(report), " ")
+		if !strings.Contains(report, want) {
+			t.Errorf("the %s of %s lacks %q", format, r.Kind, want)
+		}
+		if strings.Contains(report, unwanted) {
+			t.Errorf("the %s of %s says %q", format, r.Kind, unwanted)
+		}
+	}
+}
+
+func TestASearchThatWasCutShortGivesALowerBound(t *testing.T) {
+	r := capacityResult()
+	r.Runs[1] = doubtful(r.Runs[1], "the run was cut short")
+	wantEverywhere(t, r, "at least 24,000", "holds the most")
+	r.Runs = r.Runs[1:2]
+	wantEverywhere(t, r, "lua held at least 24,000 attempts a second with p99 within 10.0 ms; its search was cut short.", "No rate held")
+}
+
+func TestAFailedTrialVoidsTheRatesBelowIt(t *testing.T) {
+	r := capacityResult()
+	r.Runs, r.Capacities[0].PerSec = r.Runs[:1], 500
+	wantEverywhere(t, r, "No rate held", "at least")
+}
