@@ -33,11 +33,16 @@ func Server(server target.Server) string {
 	return fmt.Sprintf("%s, %s, at %s", name, viaWords[server.Via], server.Address)
 }
 
+func onMiniredis(r *result.Result) bool { return r.Server != nil && r.Server.Name == target.Miniredis }
+
+const miniredisCaveat = "Confirm this verdict on a real Redis: it was reached on miniredis, " +
+	"whose Lua is another interpreter, formats numbers differently and has no FUNCTION."
+
 func untimedNote(r *result.Result) string {
-	if r.Server == nil || r.Server.Name != target.Miniredis || r.Kind == result.KindExplore {
+	if !onMiniredis(r) || r.Kind == result.KindExplore {
 		return ""
 	}
-	return "miniredis imitates what Redis answers but not how fast, so timings and ranking are withheld."
+	return "The speed of miniredis says nothing of Redis, so timings and ranking are withheld."
 }
 
 func machine(m result.Machine) string {

@@ -142,6 +142,9 @@ func (c composer) outline() outline {
 	}
 	for i := range o.Sections {
 		o.Sections[i].Parts = slices.DeleteFunc(o.Sections[i].Parts, part.empty)
+		if onMiniredis(c.Result) {
+			o.Sections[i].Advice.say(miniredisCaveat)
+		}
 	}
 	return o
 }

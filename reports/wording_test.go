@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"example.com/grabbench/bench/result"
+	"example.com/grabbench/bench/target"
 )
 
 // wantEverywhere looks for words on the terminal, in the Markdown and on the page.
@@ -34,4 +35,12 @@ func TestAFailedTrialVoidsTheRatesBelowIt(t *testing.T) {
 	r := capacityResult()
 	r.Runs, r.Capacities[0].PerSec = r.Runs[:1], 500
 	wantEverywhere(t, r, "No rate held", "at least")
+}
+
+func TestAVerdictOnMiniredisNeedsConfirming(t *testing.T) {
+	for _, build := range fixtures {
+		r := few(build())
+		r.Server.Name = target.Miniredis
+		wantEverywhere(t, r, "Confirm this verdict on a real Redis", "imitates what Redis answers")
+	}
 }
