@@ -166,7 +166,7 @@ func capacityBars(ceilings []ceiling) *picture {
 func trialCurves(ceilings []ceiling) *picture {
 	plot := chart.Lines{
 		Title: ceilings[0].Scenario + ": latency as the rate rises",
-		X:     chart.Axis{Label: "attempts a second, log scale", Format: roundCount, Log: true},
+		X:     chart.Axis{Label: "attempts a second", Format: roundCount},
 		Y:     chart.Axis{Label: "p99 of each trial, log scale", Format: roundDuration, Log: true},
 	}
 	var rates []float64
@@ -180,6 +180,9 @@ func trialCurves(ceilings []ceiling) *picture {
 		}
 		slices.SortStableFunc(line.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
 		plot.Lines = append(plot.Lines, line)
+	}
+	if len(rates) > 0 && slices.Max(rates) > 10*slices.Min(rates) {
+		plot.X.Label, plot.X.Log = plot.X.Label+", log scale", true
 	}
 	if threshold := ceilings[0].search.MaxP99Ms; threshold > 0 && len(rates) > 0 {
 		plot.Lines = append(plot.Lines, chart.Line{Name: "threshold", Color: chart.Ink, Dashed: true,

@@ -89,6 +89,17 @@ func (c contest) latencyOfWins() *picture {
 	return c.latencyCurves("wins", func(outcome bench.Outcome) bool { return outcome == bench.Won })
 }
 
+// latencyFloorMs is quicker than any round trip. Answers made without one would
+// otherwise take half of the axis.
+const latencyFloorMs = 0.01
+
+func latencyTick(ms float64) string {
+	if tick := roundDuration(ms); tick != roundDuration(latencyFloorMs) {
+		return tick
+	}
+	return "≤ " + roundDuration(ms)
+}
+
 // latencyCurves spreads the tail as HdrHistogram's plots do: at x, one attempt
 // in x was slower.
 func (c contest) latencyCurves(of string, include func(bench.Outcome) bool) *picture {
@@ -97,7 +108,7 @@ func (c contest) latencyCurves(of string, include func(bench.Outcome) bool) *pic
 		X: chart.Axis{Label: "percentile", Log: true, Format: func(x float64) string {
 			return strconv.FormatFloat(100-100/x, 'g', 7, 64) + "%"
 		}},
-		Y: chart.Axis{Label: "by percentile, over every round, log scale" + dashedKey(c), Format: roundDuration, Log: true},
+		Y: chart.Axis{Label: "by percentile, over every round, log scale" + dashedKey(c), Format: latencyTick, Log: true},
 	}
 	const pointsPerDecade, decades = 12, 4
 	for i, s := range c.standings {
@@ -107,7 +118,7 @@ func (c contest) latencyCurves(of string, include func(bench.Outcome) bool) *pic
 			if x > float64(all.TotalCount()) {
 				break
 			}
-			line.Points = append(line.Points, chart.Point{X: x, Y: float64(max(all.ValueAtPercentile(100-100/x), 1)) / 1e6})
+			line.Points = append(line.Points, chart.Point{X: x, Y: max(float64(all.ValueAtPercentile(100-100/x))/1e6, latencyFloorMs)})
 		}
 		line.Dots = len(line.Points) == 1
 		plot.Lines = append(plot.Lines, line)

@@ -80,13 +80,14 @@ func tiny(n int64) string {
 	return strconv.FormatFloat(value, 'f', 0, 64) + prefix
 }
 
-// roundCount and roundDuration write round figures, with no trailing zeros.
+// roundCount and roundDuration write round figures, with no trailing zeros or exponent.
 func roundCount(value float64) string {
 	prefix := ""
 	if math.Abs(value) >= 1000 {
 		value, prefix = humanize.ComputeSI(value)
 	}
-	return strconv.FormatFloat(value, 'g', 4, 64) + prefix
+	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
+	return strconv.FormatFloat(value, 'f', -1, 64) + prefix
 }
 
 func roundDuration(milliseconds float64) string {

@@ -44,7 +44,7 @@ func (a Axis) ticks(positions []float64, about int) (ticks []chartdraw.Tick) {
 		}
 		round := roundSteps
 		if a.Log {
-			round = powersOfTen
+			round = logSteps
 		}
 		values = round(slices.Min(positions), slices.Max(positions), float64(about))
 	}
@@ -89,10 +89,32 @@ func roundSteps(low, high, about float64) (values []float64) {
 	return values
 }
 
+// logSteps covers the exponents from low to high. Over a short span powers of
+// ten are too few, so it marks 2 and 5 times each as well.
+func logSteps(low, high, about float64) (values []float64) {
+	if 3*(high-low) > about {
+		return powersOfTen(low, high, about)
+	}
+	for exponent := math.Floor(low) - 1; ; exponent++ {
+		for _, multiple := range []float64{1, 2, 5} {
+			value := multiple * math.Pow(10, exponent)
+			if math.Log10(value) <= low+slack {
+				values = nil
+			}
+			if values = append(values, value); len(values) > 1 && math.Log10(value) >= high-slack {
+				return values
+			}
+		}
+	}
+}
+
+// slack absorbs the rounding of a logarithm.
+const slack = 1e-9
+
 // powersOfTen covers the exponents from low to high.
 func powersOfTen(low, high, about float64) (values []float64) {
-	low = math.Floor(low)
-	high = max(math.Ceil(high), low+1)
+	low = math.Floor(low + slack)
+	high = max(math.Ceil(high-slack), low+1)
 	step := math.Ceil((high - low) / (about + 1))
 	for exponent := low; exponent < high+step; exponent += step {
 		values = append(values, math.Pow(10, exponent))

@@ -1,0 +1,41 @@
+package reports
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"example.com/grabbench/bench/result"
+)
+
+// chartText returns the words of a chart in the order that they are drawn, between bars.
+func chartText(t *testing.T, p *picture) string {
+	t.Helper()
+	svg, err := p.SVG()
+	must(t, err)
+	found := regexp.MustCompile(`>([^<]*)</text>`).FindAllStringSubmatch(string(svg), -1)
+	return "|" + strings.Join(each(found, func(match []string) string { return match[1] }), "|") + "|"
+}
+
+func TestLocalAnswersDoNotStretchTheLatencyAxis(t *testing.T) {
+	runs := []result.Run{withHistograms(passing("lua-gate", 2e9)), withHistograms(passing("lua", 10_000))}
+	if got, want := chartText(t, newContest(runs).latencyOfAll()), "|≤ 0.01 ms|0.1 ms|1 ms|10 ms|100 ms|"; !strings.Contains(got, want) {
+		t.Errorf("want the ticks %s in %s", want, got)
+	}
+	if got := roundDuration(1e-5); got != "0.00001 ms" {
+		t.Errorf("a small tick reads %q", got)
+	}
+}
+
+func TestTheRatesOfTrialsGetSeveralTicks(t *testing.T) {
+	for want, rates := range map[string][]float64{
+		"|0|200|400|600|800|1k|": {250, 1000},
+		"|1k|2k|5k|10k|20k|":     {1000, 16_000},
+		"|1k|10k|100k|1M|":       {1000, 1e6},
+	} {
+		trials := each(rates, func(perSec float64) result.Trial { return result.Trial{PerSec: perSec, P99Ms: 3} })
+		if got := chartText(t, trialCurves([]ceiling{{search: result.Capacity{Trials: trials}}})); !strings.HasPrefix(got, want) {
+			t.Errorf("want the ticks %s in %s", want, got)
+		}
+	}
+}
