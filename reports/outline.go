@@ -42,7 +42,19 @@ type picture struct {
 	chart.Chart
 	// name is part of the file's name, and file the whole of it.
 	name, file string
-	svg        []byte
+	// narrow is a second drawing for phones, of a chart too wide to shrink.
+	svg, narrow []byte
+}
+
+func (p *picture) render() (err error) {
+	if p.svg, err = p.SVG(); err != nil {
+		return err
+	}
+	if bars, wide := p.Chart.(chart.Bars); wide {
+		bars.Narrow = true
+		p.narrow, err = bars.SVG()
+	}
+	return err
 }
 
 // tone is how good a piece of news is. It is also a class on the page.

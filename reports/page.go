@@ -24,7 +24,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"sentence": sentence,
 		"join":     strings.Join,
 		"style":    func() template.CSS { return template.CSS(pageStyle) },
-		"svg":      func(p *picture) template.HTML { return template.HTML(p.svg) }, // its text is escaped as it is drawn
+		"svg":      func(p *picture) template.HTML { return template.HTML(p.svg) + template.HTML(p.narrow) }, // its text is escaped as it is drawn
 		"size":     pictureSize,
 	}).Parse(pageSource))
 })

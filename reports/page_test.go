@@ -26,6 +26,8 @@ type view struct {
 	Charts []string
 	// Clipped is the text that falls outside its chart.
 	Clipped []string
+	// Scrolled counts the charts and counterexamples that do not fit their box.
+	Scrolled int
 }
 
 const look = `(() => {
@@ -38,6 +40,7 @@ const look = `(() => {
 		Overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
 		Active: all('script, img, image, iframe, object, [src], [href]:not([href^="#"], [href^="data:"])').length,
 		Charts: all('svg').filter(svg => svg.getBoundingClientRect().height > 50).map(svg => svg.ariaLabel),
+		Scrolled: all('figure, .scroll:has(.schedule)').filter(box => box.scrollWidth > box.clientWidth).length,
 		Clipped: all('svg text').filter(text => outside(text.getBoundingClientRect(), text.ownerSVGElement.getBoundingClientRect()))
 			.map(text => text.textContent),
 	};
@@ -82,6 +85,9 @@ func TestThePageInChromium(t *testing.T) {
 			must(t, err)
 			if got.Overflow > 0 || got.Active > 0 || len(got.Clipped) > 0 {
 				t.Errorf("%s at %d pixels: %d pixels too wide, %d active elements, clipped text %q", name, width, got.Overflow, got.Active, got.Clipped)
+			}
+			if got.Scrolled > 0 && name != "hostile" {
+				t.Errorf("%s at %d pixels: %d charts or counterexamples need scrolling", name, width, got.Scrolled)
 			}
 			for shown, wants := range map[string][]string{got.Text: test.text, strings.Join(got.Charts, "\n"): test.charted} {
 				for _, want := range wants {

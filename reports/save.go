@@ -93,7 +93,7 @@ func (o outline) drawCharts() (files []file, err error) {
 	for _, s := range o.Sections {
 		for _, p := range s.Parts {
 			for _, f := range p.Figures {
-				if f.svg, err = f.SVG(); err != nil {
+				if err := f.render(); err != nil {
 					return nil, err
 				}
 				if p.Folded {

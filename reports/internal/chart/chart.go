@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"html"
+	"strings"
 
 	"github.com/go-analyze/charts/chartdraw"
 	"github.com/go-analyze/charts/chartdraw/drawing"
@@ -51,6 +52,8 @@ const (
 	headHeight  = 66
 	titleFont   = 12.5
 	labelFont   = 10
+	titleLine   = 20
+	labelLine   = 14
 	letterWidth = 7 // of an average letter in labelFont
 )
 
@@ -70,16 +73,34 @@ func axisStyle(color Color) chartdraw.Style {
 
 func clip(words string, pixels int) string { return text.Snip(words, pixels/letterWidth, "…") }
 
-// frame returns an empty chart with its heading. The library's secondary axis is
-// the one on the left.
+// wrap breaks words into one or more lines, and clips what the last cannot hold.
+func wrap(words string, pixels, most int) []string {
+	lines := strings.SplitN(text.WrapSoft(words, pixels/letterWidth), "\n", most)
+	for i, line := range lines {
+		lines[i] = clip(strings.Join(strings.Fields(line), " "), pixels)
+	}
+	return lines
+}
+
+// write draws lines downwards from the baseline y.
+func write(r chartdraw.Renderer, lines []string, x, y, step int, style chartdraw.Style) {
+	for i, line := range lines {
+		chartdraw.Draw.Text(r, line, x, y+i*step, style)
+	}
+}
+
+// frame returns an empty chart with its heading, and is taller than asked if that
+// wraps. The library's secondary axis is the one on the left.
 func frame(title, subtitle string, width, height int) chartdraw.Chart {
+	titles, subtitles := wrap(title, (width-2*margin)*5/6, 2), wrap(subtitle, width-margin, 2)
+	extra := (len(titles)-1)*titleLine + (len(subtitles)-1)*labelLine
 	return chartdraw.Chart{
-		Width: width, Height: height,
-		Background: chartdraw.Style{Padding: chartdraw.NewBox(headHeight, margin, margin+4, margin)},
+		Width: width, Height: height + extra,
+		Background: chartdraw.Style{Padding: chartdraw.NewBox(headHeight+extra, margin, margin+4, margin)},
 		YAxis:      chartdraw.YAxis{Style: chartdraw.Hidden(), Range: &chartdraw.ContinuousRange{Max: 1}},
 		Elements: []chartdraw.Renderable{func(r chartdraw.Renderer, _ chartdraw.Box, _ chartdraw.Style) {
-			chartdraw.Draw.Text(r, clip(title, (width-2*margin)*5/6), margin, 28, font(titleFont, Ink))
-			chartdraw.Draw.Text(r, clip(subtitle, width), margin, 48, font(labelFont, muted))
+			write(r, titles, margin, 28, titleLine, font(titleFont, Ink))
+			write(r, subtitles, margin, 28+len(titles)*titleLine, labelLine, font(labelFont, muted))
 		}},
 	}
 }

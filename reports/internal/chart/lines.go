@@ -79,7 +79,7 @@ func (l Lines) SVG() ([]byte, error) {
 			GridMajorStyle: chartdraw.Hidden(), GridMinorStyle: chartdraw.Hidden(),
 		}
 	}
-	c.Elements = append(c.Elements, l.shade(c.XAxis.Ticks), legend(keys, columns, width, height))
+	c.Elements = append(c.Elements, l.shade(c.XAxis.Ticks), legend(keys, columns, width, c.Height-legendHeight))
 	return render(c, l.Caption())
 }
 
