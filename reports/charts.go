@@ -50,6 +50,8 @@ func (s standing) bar(value float64, label string) chart.Bar {
 	bar := chart.Bar{Name: Plain(s.Strategy), Label: label, Value: value, Color: chart.Good, Faint: !s.sound()}
 	switch failures := s.Failures(); {
 	case s.sound():
+	case len(failures) > 1:
+		bar.Color, bar.Label = chart.Bad, "FAIL: "+s.failedChecks()
 	case len(failures) > 0:
 		bar.Color, bar.Label = chart.Bad, fmt.Sprintf("FAIL: %s %s", failures[0], count(s.Checks[failures[0]].Count))
 	case s.Verdict == audit.Inconclusive:

@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/grabbench/bench/audit"
 	"example.com/grabbench/bench/result"
+	"example.com/grabbench/reports/internal/chart"
 )
 
 // chartText returns the words of a chart in the order that they are drawn, between bars.
@@ -36,6 +38,22 @@ func TestTheRatesOfTrialsGetSeveralTicks(t *testing.T) {
 		trials := each(rates, func(perSec float64) result.Trial { return result.Trial{PerSec: perSec, P99Ms: 3} })
 		if got := chartText(t, trialCurves([]ceiling{{search: result.Capacity{Trials: trials}}})); !strings.HasPrefix(got, want) {
 			t.Errorf("want the ticks %s in %s", want, got)
+		}
+	}
+}
+
+func TestTheRankingNamesEveryFailedCheck(t *testing.T) {
+	worst := passing("lua-idempotent", 1000)
+	for _, name := range audit.Names {
+		worst = failing(worst, name, 400)
+	}
+	bars := newContest([]result.Run{worst, failing(passing("watch", 1000), audit.Leftover, 7)}).ranking().Chart.(chart.Bars)
+	for _, bars.Narrow = range []bool{false, true} {
+		got := strings.ReplaceAll(chartText(t, &picture{Chart: bars}), "|", " ")
+		for _, want := range []string{"FAIL: oversell, leftover, duplicate, balance, lost_win, silent_win", "FAIL: leftover 7"} {
+			if !strings.Contains(got, want) {
+				t.Errorf("want %q in %s", want, got)
+			}
 		}
 	}
 }
