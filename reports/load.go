@@ -22,7 +22,7 @@ func (c composer) load(of contest) section {
 			of.openLoop(),
 			of.shards(),
 			{Title: "Findings", Cases: c.dossiers(of.standings)},
-			{Title: "Money", Table: of.packets(), Figures: c.draw(of.amounts)},
+			{Title: "Money", Table: of.packets(), Notes: of.moneyNotes(), Figures: c.draw(of.amounts)},
 			{Title: "Latency", Figures: c.draw(of.latencyOfAll, of.latencyOfWins), Detail: true},
 			{Title: "Throughput and stock over time", Figures: c.timelines(of), Detail: true},
 			{Title: "Latency by outcome", Table: of.latencies(), Detail: true},
@@ -151,12 +151,31 @@ func (c contest) packets() grid {
 	g := grid{Words: 1, Header: []string{"strategy", "shares taken", "paid", "refunded", "luckiest", "smallest", "mean", "std dev"}}
 	for _, s := range c.standings {
 		if p := s.Packet; p != nil {
-			g.add(s.Strategy, fmt.Sprintf("%d/%d", s.UnitsWon, s.supply()),
+			g.add(s.Strategy, fmt.Sprintf("%d/%d", s.sharesTaken(), s.supply()),
 				money(s.CentsWon), money(p.RefundedCents), money(p.LuckiestCents), money(p.SmallestCents),
 				fmt.Sprintf("%.2f", p.MeanCents/100), fmt.Sprintf("%.2f", p.StdDevCents/100))
 		}
 	}
 	return g
+}
+
+// sharesTaken goes by the store where it was read, since a share can leave it
+// without its winner being told.
+func (s standing) sharesTaken() int64 {
+	if s.Remaining == nil {
+		return s.UnitsWon
+	}
+	return s.supply() - *s.Remaining - s.Packet.RefundedShares
+}
+
+func (c contest) moneyNotes() (notes []string) {
+	for _, s := range c.standings {
+		if s.Packet != nil && s.sharesTaken() != s.UnitsWon {
+			notes = append(notes, fmt.Sprintf("%s: %s left the store, and callers were told of %s. The amounts are those that they were told.",
+				s.Strategy, counted(s.sharesTaken(), "shares"), count(s.UnitsWon)))
+		}
+	}
+	return notes
 }
 
 // supply is the units or shares of all the items.

@@ -44,3 +44,14 @@ func TestAVerdictOnMiniredisNeedsConfirming(t *testing.T) {
 		wantEverywhere(t, r, "Confirm this verdict on a real Redis", "imitates what Redis answers")
 	}
 }
+
+func TestSharesTakenGoByTheStore(t *testing.T) {
+	r := packetResult()
+	r.Runs = r.Runs[:1]
+	run := &r.Runs[0]
+	run.UnitsWon, run.Remaining, run.Packet.RefundedShares = 80, new(int64(3)), 7
+	wantEverywhere(t, r, "90/100", "80/100")
+	wantEverywhere(t, r, "90 shares left the store, and callers were told of 80", "97/100")
+	run.Remaining = nil
+	wantEverywhere(t, r, "80/100", "left the store")
+}
