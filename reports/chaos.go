@@ -2,11 +2,13 @@ package reports
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
+	"example.com/grabbench/reports/internal/chart"
 )
 
 // checkCodes keep a matrix of a dozen faults within a terminal.
@@ -18,22 +20,54 @@ var checkCodes = map[audit.Name]string{
 // chaos is the section for strategies against faults.
 func (c composer) chaos(s series) section {
 	s.strategies = each(s.records(), func(r record) string { return r.strategy })
-	parts := []part{{Table: s.matrix(survival), Notes: s.doubts()}}
+	parts := []part{{Table: s.matrix(survival), Notes: s.doubts(), Figures: c.draw(s.survivalBars)}}
 	if c.terse {
 		parts = []part{
-			{Table: s.matrix(terseSurvival), Notes: append([]string{codesKey()}, s.doubts()...)},
+			s.terminalMatrix(),
 			{Title: "Unknown outcomes", Table: s.matrix(unknowns).trimmed()},
 			{Title: "Time to recover", Table: s.matrix(timeToRecover).trimmed()},
 		}
 	}
 	parts[0].Table.Matrix = true
 	for _, under := range s.contests {
-		fired := under.faults()
-		parts = append(parts,
-			part{Title: "Findings: " + under.variant, Cases: c.dossiers(under.standings), Detail: len(s.strategies) > maxDetailed},
-			part{Title: "Timelines: " + under.variant, Table: fired.Table, Figures: c.timelines(under), Detail: true, Folded: true})
+		parts = append(parts, part{Title: "Findings: " + under.variant, Cases: c.dossiers(under.standings), Detail: len(s.strategies) > maxDetailed})
+	}
+	for _, under := range s.contests {
+		parts = append(parts, part{Title: "Timelines: " + under.variant, Table: under.faults().Table, Figures: c.timelines(under), Detail: true, Folded: true})
 	}
 	return section{Title: s.scenario, Workload: c.workload(s.contests[0]), Advice: s.chaosAdvice(), Parts: parts}
+}
+
+// terminalMatrix uses codes only where words would cut the table in two.
+func (s series) terminalMatrix() part {
+	if words := s.matrix(survivalInWords); words.whole(tableWidth) != nil {
+		return part{Table: words, Notes: s.doubts()}
+	}
+	return part{Table: s.matrix(terseSurvival), Notes: append([]string{codesKey()}, s.doubts()...)}
+}
+
+func (s series) survivalBars() *picture {
+	faults := len(s.contests)
+	plot := chart.Bars{Title: s.scenario + ": faults survived", X: chart.Axis{Label: "of " + counted(faults, "faults") + ", one at a time", Format: roundCount}}
+	for n, step := 0, faults/12+1; n < faults+step; n += step {
+		plot.X.Ticks = append(plot.X.Ticks, float64(n))
+	}
+	for _, r := range s.records() {
+		bar := chart.Bar{Name: Plain(r.strategy), Value: float64(len(r.held)), Label: fmt.Sprintf("survived %d", len(r.held)), Color: chart.Good}
+		if len(r.failed) > 0 {
+			bar.Label += fmt.Sprintf(", failed %d", len(r.failed))
+		}
+		if len(r.unproven) > 0 {
+			bar.Label += fmt.Sprintf(", unproven %d", len(r.unproven))
+		}
+		if len(r.held) == 0 && len(r.failed) > 0 {
+			bar.Color = chart.Bad
+		} else if len(r.held) < faults {
+			bar.Color = chart.Unsure
+		}
+		plot.Bars = append(plot.Bars, bar)
+	}
+	return barsPicture(s.scenario+" survival", plot)
 }
 
 // matrix has a row for each strategy and a column for each contest.
@@ -68,8 +102,12 @@ func outcomeCell(s standing, passed, doubtful string, failed func(audit.Name, in
 	return cell{Text: lines[0], Under: lines[1:], Tone: s.tone()}
 }
 
+func survivalInWords(s standing) cell {
+	return outcomeCell(s, "survived", "inconclusive", func(name audit.Name, n int64) string { return string(name) + " " + count(n) })
+}
+
 func survival(s standing) cell {
-	entry := outcomeCell(s, "survived", "inconclusive", func(name audit.Name, n int64) string { return string(name) + " " + count(n) })
+	entry := survivalInWords(s)
 	if n := s.Outcomes[bench.Unknown]; n > 0 {
 		entry.Under = append(entry.Under, count(n)+" unknown")
 	}

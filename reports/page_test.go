@@ -72,7 +72,7 @@ func TestThePageInChromium(t *testing.T) {
 		"paced":    {pacedResult(), []string{"service p99", "Shard 1"}, []string{"p99 from the due time"}},
 		"explore":  {exploreResult(), []string{"exhaustive", "naive oversells"}, nil},
 		"sweep":    {sweepResult(), []string{"every point"}, []string{"attempts/s by concurrency", "p99 by concurrency"}},
-		"chaos":    {chaosResult(), []string{"survived", "lost_win 20", "back in 410 ms"}, []string{"lua-wait: pass"}},
+		"chaos":    {chaosResult(), []string{"survived", "lost_win 20", "back in 410 ms"}, []string{"faults survived", "lua-wait: pass"}},
 		"capacity": {capacityResult(), []string{"128,000"}, []string{"capacity", "as the rate rises"}},
 		"fault":    {faultResult(), []string{"310 ms", "not in time"}, []string{"ours: FAIL"}},
 		"hostile":  {poisoned(loadResult(), withHostile), []string{"<script>alert(1)</script>"}, []string{"<script>"}},

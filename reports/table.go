@@ -25,9 +25,9 @@ func (g grid) writer(join func(lines []string) string) table.Writer {
 
 const widestCell = 40
 
-// fitted returns a grid as lines for the terminal. One that is too wide has its
-// columns closed up, then its headings stacked, and at last is cut in two.
-func (g grid) fitted(width int) []string {
+// whole returns a grid as lines for the terminal. One that is too wide has its
+// columns closed up, then its headings stacked. If that is not enough it is nil.
+func (g grid) whole(width int) []string {
 	for _, layOut := range []func() []string{
 		func() []string { return g.layOut("  ") },
 		func() []string { return g.layOut(" ") },
@@ -37,6 +37,14 @@ func (g grid) fitted(width int) []string {
 		if lines := layOut(); lines != nil && (len(g.Header) <= 2 || text.LongestLineLen(strings.Join(lines, "\n")) <= width) {
 			return lines
 		}
+	}
+	return nil
+}
+
+// fitted is whole, but cuts a grid in two for as long as it is too wide.
+func (g grid) fitted(width int) []string {
+	if lines := g.whole(width); lines != nil {
+		return lines
 	}
 	left, right := []int{0}, []int{0}
 	for i := 1; i < len(g.Header); i++ {

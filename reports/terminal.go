@@ -7,7 +7,10 @@ import (
 	"example.com/grabbench/bench/result"
 )
 
-const terminalWidth = 100
+const (
+	terminalWidth = 100
+	tableWidth    = terminalWidth - 2 // a table is indented
+)
 
 // Terminal writes the report that a command ends with, in at most 100 columns.
 func Terminal(w io.Writer, r *result.Result) error {
@@ -59,7 +62,7 @@ func (s *screen) part(p part) {
 		s.lines(p.Title)
 	}
 	if len(p.Table.Rows) > 0 {
-		s.lines(indented(p.Table.fitted(terminalWidth - 2))...)
+		s.lines(indented(p.Table.fitted(tableWidth))...)
 	}
 	s.lines(indented(p.Notes)...)
 	for i, d := range p.Cases {

@@ -55,3 +55,12 @@ func TestSharesTakenGoByTheStore(t *testing.T) {
 	run.Remaining = nil
 	wantEverywhere(t, r, "80/100", "left the store")
 }
+
+func TestAFewFaultsAreNamedInWordsWithTheirTimelinesLast(t *testing.T) {
+	r := chaosResult()
+	r.Runs = r.Runs[:3*14]
+	wantEverywhere(t, r, "oversell 963", "OVR")
+	if page := read(t, saved(t, r), "report.html"); strings.Index(page, "Timelines: ") < strings.LastIndex(page, "Findings: ") {
+		t.Error("timelines stand among the findings")
+	}
+}
