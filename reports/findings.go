@@ -28,12 +28,18 @@ var failureWords = map[audit.Name]string{
 
 // findings gives what is wrong with a run, or unproven, in plain words.
 func findings(run result.Run) (all []finding) {
+	shown := map[string]bool{}
 	for _, name := range run.Failures() {
 		check := run.Checks[name]
 		f := finding{Text: strings.TrimSpace(fmt.Sprintf("%s: %s. %s",
 			name, fmt.Sprintf(failureWords[name], counted(check.Count, check.Unit)), sentence(check.Detail)))}
 		for _, example := range check.Examples {
-			f.Evidence = append(f.Evidence, story(example, run.Workload.Items > 1))
+			if one := story(example, run.Workload.Items > 1); !shown[one] {
+				shown[one], f.Evidence = true, append(f.Evidence, one)
+			}
+		}
+		if len(f.Evidence) == 0 && len(check.Examples) > 0 {
+			f.Evidence = []string{"for example " + list(each(check.Examples, func(e audit.Example) string { return "user " + e.User })) + ", as above"}
 		}
 		all = append(all, f)
 	}

@@ -67,7 +67,7 @@ func (d *document) dossier(of dossier) {
 		d.block("**Counterexample.** %s.", escape(s.Headline))
 		d.code("text", s.columns())
 		if s.Ending != "" {
-			d.block("Told: %s.", escape(s.Ending))
+			d.block("%s", escape(s.Ending))
 		}
 		d.code("mermaid", s.mermaid())
 	}

@@ -29,9 +29,23 @@ func scheduleOf(found result.Finding) schedule {
 	slices.SortFunc(clients, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	clients = slices.Compact(clients)
 	return schedule{
-		Headline: found.Headline, Ending: found.Ending, Clients: clients,
+		Headline: found.Headline, Ending: endingWords(found.Ending), Clients: clients,
 		Steps: each(found.Counterexample, func(one result.Step) step { return step{one, slices.Index(clients, one.Client)} }),
 	}
+}
+
+// endingWords makes a sentence of a result's "user 1: won; user 2: no answer".
+func endingWords(ending string) string {
+	return sentence(strings.Join(each(strings.Split(ending, "; "), func(entry string) string {
+		switch client, answer, found := strings.Cut(entry, ": "); {
+		case !found:
+			return entry
+		case answer == "no answer":
+			return client + " got no answer"
+		default:
+			return client + ` was told "` + answer + `"`
+		}
+	}), "; "))
 }
 
 // Aside reports whether the step is something other than a command, such as a stall.

@@ -64,3 +64,14 @@ func TestAFewFaultsAreNamedInWordsWithTheirTimelinesLast(t *testing.T) {
 		t.Error("timelines stand among the findings")
 	}
 }
+
+func TestAnEndingIsASentence(t *testing.T) {
+	for ending, want := range map[string]string{
+		"": "",
+		"user 1, click 1: won 8 cents; user 2: no answer": `User 1, click 1 was told "won 8 cents"; user 2 got no answer.`,
+	} {
+		if got := endingWords(ending); got != want {
+			t.Errorf("%q became %q", ending, got)
+		}
+	}
+}
