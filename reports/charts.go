@@ -91,15 +91,27 @@ func (c contest) latencyOfWins() *picture {
 	return c.latencyCurves("wins", func(outcome bench.Outcome) bool { return outcome == bench.Won })
 }
 
-// latencyFloorMs is quicker than any round trip. Answers made without one would
-// otherwise take half of the axis.
-const latencyFloorMs = 0.01
-
-func latencyTick(ms float64) string {
-	if tick := roundDuration(ms); tick != roundDuration(latencyFloorMs) {
-		return tick
+// floorLatency raises the quickest points to a floor, which the lowest tick then
+// marks. Answers made without a round trip would otherwise take half of the axis.
+func floorLatency(plot *chart.Lines) {
+	const mostDecades = 5
+	floor := 0.01 // ms, and quicker than any round trip
+	for _, line := range plot.Lines {
+		for _, point := range line.Points {
+			floor = max(floor, math.Pow(10, math.Ceil(math.Log10(point.Y))-mostDecades))
+		}
 	}
-	return "≤ " + roundDuration(ms)
+	for _, line := range plot.Lines {
+		for i, point := range line.Points {
+			line.Points[i].Y = max(point.Y, floor)
+		}
+	}
+	plot.Y.Format = func(ms float64) string {
+		if tick := roundDuration(ms); tick != roundDuration(floor) {
+			return tick
+		}
+		return "≤ " + roundDuration(ms)
+	}
 }
 
 // latencyCurves spreads the tail as HdrHistogram's plots do: at x, one attempt
@@ -110,7 +122,7 @@ func (c contest) latencyCurves(of string, include func(bench.Outcome) bool) *pic
 		X: chart.Axis{Label: "percentile", Log: true, Format: func(x float64) string {
 			return strconv.FormatFloat(100-100/x, 'g', 7, 64) + "%"
 		}},
-		Y: chart.Axis{Label: "by percentile, over every round, log scale" + dashedKey(c), Format: latencyTick, Log: true},
+		Y: chart.Axis{Label: "by percentile, over every round, log scale" + dashedKey(c), Log: true},
 	}
 	const pointsPerDecade, decades = 12, 4
 	for i, s := range c.standings {
@@ -120,11 +132,12 @@ func (c contest) latencyCurves(of string, include func(bench.Outcome) bool) *pic
 			if x > float64(all.TotalCount()) {
 				break
 			}
-			line.Points = append(line.Points, chart.Point{X: x, Y: max(float64(all.ValueAtPercentile(100-100/x))/1e6, latencyFloorMs)})
+			line.Points = append(line.Points, chart.Point{X: x, Y: float64(max(all.ValueAtPercentile(100-100/x), 1)) / 1e6})
 		}
 		line.Dots = len(line.Points) == 1
 		plot.Lines = append(plot.Lines, line)
 	}
+	floorLatency(&plot)
 	return linesPicture(c.title()+" latency of "+of, plot)
 }
 

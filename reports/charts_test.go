@@ -20,9 +20,11 @@ func chartText(t *testing.T, p *picture) string {
 }
 
 func TestLocalAnswersDoNotStretchTheLatencyAxis(t *testing.T) {
-	runs := []result.Run{withHistograms(passing("lua-gate", 2e9)), withHistograms(passing("lua", 10_000))}
-	if got, want := chartText(t, newContest(runs).latencyOfAll()), "|≤ 0.01 ms|0.1 ms|1 ms|10 ms|100 ms|"; !strings.Contains(got, want) {
-		t.Errorf("want the ticks %s in %s", want, got)
+	for perSec, want := range map[float64]string{10_000: "|≤ 0.01 ms|0.1 ms|1 ms|10 ms|100 ms|", 100: "|≤ 0.1 ms|1 ms|10 ms|100 ms|1 s|10 s|"} {
+		runs := []result.Run{withHistograms(passing("lua-gate", 2e9)), withHistograms(passing("lua", perSec))}
+		if got := chartText(t, newContest(runs).latencyOfAll()); !strings.Contains(got, want) {
+			t.Errorf("want the ticks %s in %s", want, got)
+		}
 	}
 	if got := roundDuration(1e-5); got != "0.00001 ms" {
 		t.Errorf("a small tick reads %q", got)

@@ -63,7 +63,7 @@ func (b Bars) SVG() ([]byte, error) {
 	rows, l := len(b.Bars), b.layOut()
 	width, thickness, middle, tickCount := barsWidth, 17.0, 0.5, 7
 	if b.Narrow {
-		width, thickness, middle, tickCount = narrowWidth, 10, 12/float64(l.row), 4
+		width, thickness, middle, tickCount = narrowWidth, 10, 12/float64(l.row), 5
 	}
 	c := frame(b.Title, b.X.Label, width, headHeight+rows*l.row+2*margin+10)
 	var ends []float64
