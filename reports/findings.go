@@ -39,7 +39,7 @@ func findings(run result.Run) (all []finding) {
 			}
 		}
 		if len(f.Evidence) == 0 && len(check.Examples) > 0 {
-			f.Evidence = []string{"for example " + list(each(check.Examples, func(e audit.Example) string { return "user " + e.User })) + ", as above"}
+			f.Evidence = []string{"for example " + list(each(check.Examples, func(e audit.Example) string { return "user " + e.User }))}
 		}
 		all = append(all, f)
 	}
