@@ -97,7 +97,7 @@ func TestFindingsIncludeTheCounterexample(t *testing.T) {
 		"                     GET stock -> 1",
 		"  DECR stock -> 0",
 		"                     DECR stock -> -1",
-		"  user 1: won; user 2: won",
+		`  User 1 was told "won"; user 2 was told "won".`,
 	}
 	run := failing(passing("naive", 1), audit.Oversell, 1)
 	run.Exploration = oversellSchedule()
