@@ -189,6 +189,9 @@ var histories = map[string]history{
 	"an empty share": {
 		item: packet, attempts: []told{a(1, won).paid(0), a(2, won).paid(100)}, state: left(0, nil), failures: counts{audit.Balance: 1},
 	},
+	"an empty share that is also recorded": {
+		item: packet, attempts: []told{a(1, won).paid(0), a(2, won).paid(100)}, state: left(0, holdings(1, 0, 2, 100)), failures: counts{audit.Balance: 1},
+	},
 	"amounts recorded against the wrong users": {
 		item: packet, attempts: []told{a(1, won).paid(30), a(2, won).paid(70)}, state: left(0, holdings(1, 70, 2, 30)),
 		failures: counts{audit.LostWin: 1, audit.SilentWin: 1},

@@ -17,9 +17,11 @@ type item struct {
 	low, high int64
 	cents     int64
 	moreCents bool
-	underCent int64
 	lateWins  int64
 	recorded  record // the sum of all records
+
+	// Shares of less than a cent, which callers and the store may both report.
+	underCent, recordedUnderCent int64
 
 	wantedLeast, wantedTotal int64 // of the users who were wronged
 
@@ -166,8 +168,8 @@ func (it *item) balanceCents() fault {
 	} else if left := payable - max(it.cents, it.recorded.cents); it.state.Remaining != nil && left < it.remaining() {
 		return cents(it.remaining()-left, "%v cents are left for %v shares", left, it.remaining())
 	}
-	if it.underCent > 0 {
-		return units(it.underCent, "shares of less than a cent were handed out")
+	if count := max(it.underCent, it.recordedUnderCent); count > 0 {
+		return units(count, "shares of less than a cent were handed out")
 	}
 	if stored := it.state.Refunded; it.expired && stored != nil && stored.Cents != it.told.Cents {
 		return cents(max(stored.Cents-it.told.Cents, it.told.Cents-stored.Cents),

@@ -18,7 +18,7 @@ func (a *auditor) file(index int, single bool) {
 			entry.units = amount
 		} else if it.recorded.paid {
 			entry.cents = amount
-			it.underCent += one(amount < 1)
+			it.recordedUnderCent += one(amount < 1)
 		}
 		it.recorded.add(entry)
 		return entry
