@@ -18,31 +18,46 @@ const TinyUsers = 5
 // A first user whose limit is higher than this many requests stops short of it.
 const maxTinyWins = 20
 
+// The last users of the tiny sale come after the stock should have gone.
+const lateUsers = 2
+
 // tinyPlan scales a workload down to: the first user wins up to the limit and
-// asks again, two more take the rest, and two come too late.
-func tinyPlan(full scenarios.Workload) (scenarios.Workload, bench.Queue) {
-	quantity := slices.Min(full.Quantity)
-	wins, clicks := int64(2), int64(2)
-	if fit := full.Limit / quantity; fit > 0 && fit <= maxTinyWins {
+// asks again, two more take the rest, and two come too late. due is the units
+// that the first user should get.
+func tinyPlan(full scenarios.Workload) (tiny scenarios.Workload, queue bench.Queue, due int64) {
+	least := slices.Min(full.Quantity)
+	wins, clicks, larger := int64(2), int64(2), least
+	if fit := full.Limit / least; fit > 0 && fit <= maxTinyWins {
 		wins, clicks = fit, fit+1
+		for _, quantity := range full.Quantity {
+			if (wins-1)*least+quantity > full.Limit && quantity <= full.Limit {
+				larger = max(larger, quantity)
+			}
+		}
 	}
-	var queue bench.Queue
-	for range clicks {
-		queue = append(queue, bench.Click{User: 1, Quantity: quantity})
+	for click := range clicks {
+		if click == wins-1 && larger > least {
+			// Still under the limit, the user asks for what would cross it.
+			queue = append(queue, bench.Click{User: 1, Quantity: larger})
+		}
+		queue = append(queue, bench.Click{User: 1, Quantity: least})
 	}
-	for user := 2; user <= TinyUsers; user++ {
-		queue = append(queue, bench.Click{User: user, Quantity: quantity})
+	// The second user's part of the stock is enough to grant that request by mistake.
+	queue = append(queue, bench.Click{User: 2, Quantity: larger})
+	for user := 3; user <= TinyUsers; user++ {
+		queue = append(queue, bench.Click{User: user, Quantity: least})
 	}
 
-	tiny := scenarios.Workload{
-		Kind: full.Kind, Stock: (wins + 2) * quantity, Items: 1, Split: full.Split, Users: TinyUsers, Clicks: 1,
-		Lease: full.Lease, Limit: full.Limit, Quantity: []int64{quantity}, Concurrency: 1, Connections: 1, Seed: full.Seed,
+	due = wins * least
+	tiny = scenarios.Workload{
+		Kind: full.Kind, Stock: due + larger + least, Items: 1, Split: full.Split, Users: TinyUsers, Clicks: 1,
+		Lease: full.Lease, Limit: full.Limit, Quantity: slices.Compact([]int64{least, larger}), Concurrency: 1, Connections: 1, Seed: full.Seed,
 	}
 	if full.Kind == bench.Packet {
 		// Keep the size of a share, and whether the money divides evenly.
 		tiny.Money = min(full.Money/full.Stock, maxTinyShare)*tiny.Stock + min(full.Money%full.Stock, 1)
 	}
-	return tiny, queue
+	return tiny, queue, due
 }
 
 const maxTinyShare = 1e16
@@ -50,7 +65,7 @@ const maxTinyShare = 1e16
 // TinySale plays a few requests one at a time, and returns them as a run with a
 // transcript. Many bugs need no race, and show most clearly here.
 func (p *Player) TinySale(ctx context.Context) result.Run {
-	workload, queue := tinyPlan(p.Scenario.Workload)
+	workload, queue, due := tinyPlan(p.Scenario.Workload)
 	run := p.NewRun(workload)
 	run.TinySale = &result.TinySale{Skipped: p.Entrant.NoTinySale}
 	if run.TinySale.Skipped != "" {
@@ -64,6 +79,13 @@ func (p *Player) TinySale(ctx context.Context) result.Run {
 	found, err := p.sellTiny(ctx, ledger, script, func(ctx context.Context, grabber bench.Grabber) error {
 		for index, click := range queue {
 			if ledger.CutShort = context.Cause(ctx); ledger.CutShort != nil {
+				return nil
+			}
+			if index == len(queue)-lateUsers && unrefused(ledger, 1) < due {
+				// The late users would take the units that were denied, and hide them from the audit.
+				script.scene("the sale ends early")
+				script.add("user 1 was refused under the limit")
+				keepFirst(ledger, queue[:index])
 				return nil
 			}
 			script.scene(fmt.Sprintf("user %d asks for %d", click.User, click.Quantity))
@@ -86,6 +108,25 @@ func (p *Player) TinySale(ctx context.Context) result.Run {
 	}
 	run.TinySale.Verdict, run.TinySale.Transcript = run.Verdict, script.scenes
 	return run
+}
+
+// unrefused returns the units of a user's requests that were not refused. One that
+// gave up is among them, since sound code may throttle a user who asks this fast.
+func unrefused(ledger *bench.Ledger, user int) (units int64) {
+	for _, index := range ledger.Crowd.Indexes(user, nil) {
+		if outcome := ledger.Entries[index].Outcome; !outcome.IsNo() || outcome == bench.GaveUp {
+			units += ledger.Click(index).Quantity
+		}
+	}
+	return units
+}
+
+// keepFirst makes the start of a ledger's queue its whole crowd.
+func keepFirst(ledger *bench.Ledger, start bench.Queue) {
+	ledger.Crowd, ledger.Entries = start, ledger.Entries[:len(start)]
+	if ledger.Amounts != nil {
+		ledger.Amounts = ledger.Amounts[:len(start)]
+	}
 }
 
 func (p *Player) sellTiny(ctx context.Context, ledger *bench.Ledger, script *transcript, use func(context.Context, bench.Grabber) error) (found Evidence, err error) {
