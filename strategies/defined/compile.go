@@ -97,7 +97,7 @@ func (c *compiler) compile() (bench.Entrant, error) {
 	if u.grab, err = c.uses(func() error { return c.compileGrab(known.and(grabVariables)) }); err != nil {
 		return bench.Entrant{}, err
 	}
-	if err := cmp.Or(c.compileRefund(known), c.compileEnding(known)); err != nil {
+	if err := cmp.Or(c.compileRefund(known), c.compileEnding(known), c.checkUserNumbers(u)); err != nil {
 		return bench.Entrant{}, err
 	}
 	return c.entrant(u)

@@ -189,10 +189,8 @@ func (l *link) addEntries(list *listing, picked value, s *scope, records *bench.
 
 func (s *strategy) addRecord(records *bench.Records, name string, held int64) {
 	strangers := len(records.Strangers)
-	if s.users == nil || s.users.rows == nil {
-		records.Add(name, held)
-	} else if row, known := s.users.rows[name]; known {
-		records.Add(strconv.Itoa(row), held)
+	if user, known := s.users.named(name); known {
+		records.Add(user, held)
 	} else {
 		records.Strangers = append(records.Strangers, bench.Stranger{User: name, Amount: held})
 	}

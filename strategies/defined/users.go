@@ -145,6 +145,31 @@ func (u *users) check(user string) error {
 	return nil
 }
 
+// named returns the user whom a read-back means by a name, if the file has one.
+// Without a users_file, u is nil and every name stands for itself.
+func (u *users) named(name string) (user string, known bool) {
+	if u == nil || u.rows == nil {
+		return name, u.check(name) == nil
+	}
+	row, known := u.rows[name]
+	return strconv.Itoa(row), known
+}
+
+// checkUserNumbers refuses a file of one column whose values a read-back could
+// give, and which would then be taken for the numbers of other users.
+func (c *compiler) checkUserNumbers(u usage) error {
+	if c.users == nil || c.users.rows != nil || len(c.users.columns) > 1 || u.grab["user"] || cmp.Or(c.winners, c.holdings) == nil {
+		return nil
+	}
+	for i, row := range c.users.values {
+		if c.users.check(row[0]) == nil && row[0] != strconv.Itoa(i+1) {
+			return c.at.Field("users_file").Errorf("add users_id: COLUMN, or the value on line %d of %s would be taken for another user's number",
+				c.users.lines[i], c.given.UsersFile)
+		}
+	}
+	return nil
+}
+
 // userVariable returns ${user.COLUMN}. Any column but the id may hold a token.
 func (c *compiler) userVariable(name string) (variable, error) {
 	if c.users == nil {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/target/targettest"
 )
 
 func withUsers(t *testing.T, csv, fields string) (*strategy, error) {
@@ -69,5 +70,27 @@ func TestAUserPastTheFileIsNotSent(t *testing.T) {
 	must(t, err)
 	if answer, err := grabber.Grab(t.Context(), bench.Attempt{User: "3"}); answer.Outcome != bench.NotSent || err == nil {
 		t.Errorf("got %v, %v", answer.Outcome, err)
+	}
+}
+
+func TestAForgottenUsersIDIsNoFailure(t *testing.T) {
+	t.Parallel()
+	server, f := targettest.Start(t), newFolder(t)
+	text := edit(t, edit(t, limited, "users: 50", "users: 5"), "${user}", "${user.account}") + "    users_file: users.csv\n"
+
+	f.write("users.csv", "account\n1850001\n1850002\n1850003\n1850004\n1850005\n")
+	run := f.play(text, server)
+	wantVerdict(t, run, "inconclusive")
+	wantText(t, told(run), "no entry is a user that the run sent", "users_id")
+	if strings.Contains(told(run), "185000") {
+		t.Errorf("an account is shown in %s", told(run))
+	}
+	wantVerdict(t, f.play(text+"    users_id: account\n", server), "pass")
+
+	f.write("users.csv", "account\n1\n2\n3\n4\n5\n")
+	wantVerdict(t, f.play(text, server), "pass")
+	f.write("users.csv", "account\n1\n3\n4\n5\n6\n")
+	if _, err := f.compile(text, Options{}); err == nil || !strings.Contains(err.Error(), "add users_id") {
+		t.Errorf("accounts that look like user numbers give %v", err)
 	}
 }
