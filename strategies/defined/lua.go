@@ -95,12 +95,16 @@ func (l *library) show(*scope) string { return "FUNCTION LOAD " + l.name }
 var (
 	luaLine    = regexp.MustCompile(`@?user_(script|function):(\d+):? ?`)
 	luaTrailer = regexp.MustCompile(` script: \S+, on @user_(script|function):\d+\.$`)
+	// noFunctions is what miniredis and Redis 6 say to a library or a call of one.
+	noFunctions = regexp.MustCompile("(?i)^ERR unknown command [`'](function|fcall)")
 )
 
 // explain puts the file and line in front of an error from Redis.
 func (s *strategy) explain(st step, failure error) error {
 	where, message := st.at.String(), failure.Error()
-	if found := luaLine.FindStringSubmatch(message); found != nil {
+	if noFunctions.MatchString(message) {
+		message = "functions need a real Redis, version 7 or later; this server is miniredis or an older Redis"
+	} else if found := luaLine.FindStringSubmatch(message); found != nil {
 		n, _ := strconv.Atoi(found[2])
 		lua, isScript := st.call.(*script)
 		switch {

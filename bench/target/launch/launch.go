@@ -22,6 +22,9 @@ import (
 // that works. Embedded is only for a single server.
 const Auto = "auto"
 
+const imitationNote = "miniredis runs Lua differently and has no functions, so a verdict on your own Lua needs a real Redis: " +
+	"install redis-server (apt install redis-server, brew install redis), start Docker, or pass --redis redis://HOST:PORT"
+
 // Options say which Redis to use.
 type Options struct {
 	Where string       // auto, container, process, embedded or a URL; empty means auto
@@ -101,7 +104,11 @@ func Start(ctx context.Context, o Options) (*target.Target, error) {
 		if cmp.Or(o.Topology, target.Single) == target.Single {
 			ways = append(ways, target.Embedded)
 		}
-		return firstThatWorks(ctx, ways, o.start, o.Note)
+		started, err := firstThatWorks(ctx, ways, o.start, o.Note)
+		if err == nil && started.Server.Via == target.Embedded {
+			o.Note(imitationNote)
+		}
+		return started, err
 	default:
 		return o.start(ctx, target.Via(o.Where))
 	}

@@ -79,7 +79,7 @@ func TestAutoTakesTheFirstRedisThatWorks(t *testing.T) {
 	t.Run("embedded", func(t *testing.T) {
 		d := newDesk(t)
 		d.env = append(d.env, brokenDocker(t), "PATH="+d.dir)
-		auto(d, target.Embedded, "not using a container", "not using a process", "miniredis")
+		auto(d, target.Embedded, "not using a container", "not using a process", "miniredis", "your own Lua needs a real Redis", "install redis-server")
 		d.run("run", "--redis", "process").wantExit(3).wantText("no redis-server", "install")
 	})
 }
