@@ -20,6 +20,8 @@ type users struct {
 	columns []string
 	values  [][]string
 	lines   []int
+	// unsplit says that the header is one column with a likely separator in it.
+	unsplit bool
 	// rows maps the users_id column to user numbers. It is nil without one.
 	rows map[string]int
 }
@@ -27,10 +29,15 @@ type users struct {
 // Excel for Mac ends lines with a CR alone.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+var excelSeparator = regexp.MustCompile(`(?i)^"?sep=.`)
+
 // parseUsers passes over empty rows, and trims the space around each value.
 func parseUsers(text []byte, separator rune) (*users, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New(`it is not UTF-8; save it as "CSV UTF-8"`)
+	}
+	if excelSeparator.Match(text) {
+		return nil, errors.New(`line 1 is Excel's "sep=" line; delete it, and name any separator but a comma with users_separator`)
 	}
 	reader := csv.NewReader(strings.NewReader(lineEnds.Replace(string(text))))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
@@ -51,6 +58,7 @@ func parseUsers(text []byte, separator rune) (*users, error) {
 		switch line, _ := reader.FieldPos(0); {
 		case len(row) == 0:
 		case u.columns == nil:
+			u.unsplit = len(row) == 1 && strings.ContainsAny(row[0], ",;|\t")
 			for _, name := range row {
 				u.columns = append(u.columns, columnName(name))
 			}
@@ -70,11 +78,11 @@ func columnName(header string) string {
 func (u *users) column(name string) ([]string, error) {
 	place := slices.Index(u.columns, name)
 	switch {
-	case place < 0 && len(u.columns) == 1 && strings.ContainsAny(u.columns[0], ";|"):
-		return nil, fmt.Errorf("it has no column %q, and is not separated by commas; say how it is with users_separator", name)
+	case place < 0 && u.unsplit:
+		return nil, fmt.Errorf("it has no column %q, and seems to have another separator; say which with users_separator", name)
 	case place < 0:
 		// The header is not quoted: if it is missing, its place is taken by a token.
-		return nil, fmt.Errorf("its first row names no column %q; if tabs separate its columns, say so with users_separator", name)
+		return nil, fmt.Errorf("its first row names no column %q", name)
 	case slices.Contains(u.columns[place+1:], name):
 		return nil, fmt.Errorf("two columns are named %q", name)
 	}

@@ -53,12 +53,24 @@ func TestBadUsersFiles(t *testing.T) {
 		"user_id,token\n7,a\n8,\xff": "CSV UTF-8",
 		"user_id,token\n7,a\n8,\"b":  "line 3",
 
+		"user_id\ttoken\n7\ta\n8\tb\n":             "users_separator",
+		"sep=,\r\nuser_id,token\r\n7,a\r\n8,b":     `line 1 is Excel's "sep=" line`,
+		"\ufeff\"sep=;\"\nuser_id;token\n7;a\n8;b": `line 1 is Excel's "sep=" line`,
+
 		"user_id,token\n7,a\n185000.0,b\n": "line 3: a spreadsheet has rounded",
 		"user_id,token\n7,a\n1.85E+18,b\n": "line 3: a spreadsheet has rounded",
 	} {
 		_, err := withUsers(t, csv, "")
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "users.csv") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %s", csv, err, want)
+		}
+	}
+}
+
+func TestAMissingColumnIsNotBlamedOnTheSeparator(t *testing.T) {
+	for _, csv := range []string{"user_id,name\n7,a\n8,b\n", "user id\n7\n8\n"} {
+		if _, err := withUsers(t, csv, ""); err == nil || !strings.HasSuffix(err.Error(), `names no column "token"`) {
+			t.Errorf("%q: got %v", csv, err)
 		}
 	}
 }
