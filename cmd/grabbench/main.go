@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -57,6 +58,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 audits the result, and reports which are safe and which is fastest.
 
 Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusive.`,
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -88,6 +90,16 @@ Exit status: 0 passed, 1 a check or threshold failed, 2 bad input, 3 inconclusiv
 		return e.status
 	}
 	return exitBadInput
+}
+
+// version is what the go command stamped on the program: a tag, a pseudo-version
+// that names the commit, or "(devel)".
+func version() string {
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "unknown"
+	}
+	return build.Main.Version + " " + build.GoVersion
 }
 
 var (

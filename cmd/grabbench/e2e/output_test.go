@@ -164,3 +164,9 @@ func TestFairness(t *testing.T) {
 	d.run("fairness", "--trials", "100", "--stock", "1").wantExit(0).wantText("10,000.00", "100.00%", "one share")
 	d.run("fairness", "--trials", "100", "--stock", "50").wantExit(0).wantText("46-50")
 }
+
+func TestVersion(t *testing.T) {
+	if o := newDesk(t).run("--version").wantExit(0); !strings.HasPrefix(o.stdout, "grabbench version ") || !strings.Contains(o.stdout, " go1.") {
+		t.Errorf("want the program's version and Go's from %s", o)
+	}
+}
