@@ -1,6 +1,8 @@
 # yaml-language-server: $schema=../scenario.schema.json
 # Verdict: pass
 # Judges grabbench serve over HTTP, on the strategy that grabs in one script.
+# On a Redis given by URL it leaves keys under grabbench:serve:. Delete them
+# before the next run there, or pass --allow-existing-keys.
 stock: 100
 users: 2000
 strategies:
