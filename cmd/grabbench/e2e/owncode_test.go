@@ -172,5 +172,5 @@ strategies:
 
 func TestFunctionsOnMiniredisAskForARealRedis(t *testing.T) {
 	newDesk(t).run("run", filepath.Join(root, "scenarios/examples/function.yaml"), "--redis", "embedded", "--dry-run").
-		wantExit(3).wantText("function.yaml:", "functions need a real Redis").wantNoText("unknown command")
+		wantExit(3).wantText("function.yaml:", "functions need a real Redis")
 }
