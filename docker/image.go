@@ -59,7 +59,7 @@ func (e engine) provideImage(ctx context.Context, image string, note func(string
 		}
 	}
 	if err := e.pull(ctx, name, func() { note("pulling " + image) }); err != nil {
-		return "", fmt.Errorf("cannot pull %s (%w); check the name, or run docker/setup-redis.sh to make a local image", image, err)
+		return "", fmt.Errorf("cannot pull %s (%w); check the name, or in a checkout run make redis to make a local image", image, err)
 	}
 	return name, nil
 }

@@ -171,7 +171,8 @@ func (p *position) moves() []move {
 			if p.lostReply && !p.isRefund(i) {
 				blows = append(blows, move{lose, i})
 			}
-		case p.allows(move{send, i}) && i == p.last:
+		case p.allows(move{send, i}) && (i == p.last || c.refusedClaim() == nil):
+			// Insisting on a lock later on is like having been refused it later.
 			blows = append(blows, move{insist, i})
 		}
 		if p.allows(move{stall, i}) && slices.ContainsFunc(p.leases, p.endedBy(move{stall, i})) {

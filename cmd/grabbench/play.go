@@ -37,7 +37,7 @@ func (s *stage) players(plan plan) (players []*round.Player) {
 			Scenario: plan.scenario, Entrant: entrant, Redis: s.server, Lost: s.lose,
 			Warn: func(message string) { say(s.log, "warning: %s", message) },
 			Follow: func(runner *bench.Runner) func() {
-				return showProgress(s.log, entrant.Name, int64(len(runner.Ledger.Entries)), func() int64 {
+				return showProgress(s.log, entrant.Name+", attempts made", int64(len(runner.Ledger.Entries)), func() int64 {
 					finished, _ := runner.Progress()
 					return finished
 				})

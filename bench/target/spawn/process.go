@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNotInstalled means that there is no server program to run.
-var ErrNotInstalled = errors.New("no redis-server or valkey-server on PATH; install one, or run docker/setup-redis.sh and add .tools/bin to PATH")
+var ErrNotInstalled = errors.New("no redis-server or valkey-server on PATH; install one, or in a checkout run make redis and add .tools/bin to PATH")
 
 // machine is the Host that runs servers as child processes.
 type machine struct {
