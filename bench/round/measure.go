@@ -49,9 +49,10 @@ func remaining(states []bench.State) *int64 {
 	return &sum
 }
 
-// soldOut reports whether grabs alone emptied every item.
+// soldOut reports whether grabs alone emptied every item, with the last win. An
+// overseller's last win comes some time after that.
 func soldOut(run *result.Run, states []bench.State) bool {
-	if run.Packet != nil && run.Packet.RefundedShares > 0 {
+	if run.Packet != nil && run.Packet.RefundedShares > 0 || run.Checks[audit.Oversell].Status == audit.Failed {
 		return false
 	}
 	if run.Remaining == nil {

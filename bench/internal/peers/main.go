@@ -48,7 +48,7 @@ func (l *lab) comparisons() []comparison {
 	batch := l.builtIn(bench.Stock, "lua-batch", few)
 	piped, plain := l.builtIn(bench.Stock, "lua", few, "--pipeline"), l.builtIn(bench.Stock, "lua", few, "--connections", "50")
 	return []comparison{
-		{"lua-batch, 1% win", batch, stockPeer, pipelined, 4},
+		{"lua-batch, 1% win", batch, stockPeer, pipelined, 5},
 		{"lua-batch, all win", l.builtIn(bench.Stock, "lua-batch", all), l.redisBenchmark(bench.Stock, all, 10, 100), pipelined, 2.5},
 		{"lua --pipeline", piped, stockPeer, pipelined, 1},
 		{"lua on 50 connections", plain, l.redisBenchmark(bench.Stock, few, 50, 1), "redis-benchmark -c 50 -P 1", 0.8},
