@@ -116,7 +116,7 @@ func TestCtrlCEndsAFault(t *testing.T) {
 	need(t, "redis-server")
 	d := newDesk(t)
 	p := d.start("chaos", "--redis", "process", "--topology", "single", "--strategy", "lua", "--fault", "lost-reply,stall=10m", "--out", "out")
-	p.awaitText("lua: ") // the stalled run's progress
+	p.awaitText("lua, attempts made: ") // the stalled run's progress
 	p.interrupt()
 	p.wait().wantExit(3)
 	if runs := d.result("out").Runs; runs[0].Verdict != audit.Pass || runs[1].Verdict != audit.Inconclusive {

@@ -161,7 +161,7 @@ func TestFairness(t *testing.T) {
 	}
 	d.run("fairness", "--trials", "20000", "--split", "double-mean").wantText("does not pay", "narrower spread", "worse chance")
 	d.run("fairness", "--trials", "100", "--split", "equal").wantText("1,000.00", "10.00%", "sampling noise")
-	d.run("fairness", "--trials", "100", "--stock", "1").wantExit(0).wantText("10,000.00", "100.00%", "one share")
+	d.run("fairness", "--trials", "100", "--stock", "1").wantExit(0).wantText("10,000.00", "100%", "one share")
 	d.run("fairness", "--trials", "100", "--stock", "50").wantExit(0).wantText("46-50")
 }
 
