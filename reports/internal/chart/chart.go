@@ -105,6 +105,10 @@ func frame(title, subtitle string, width, height int) chartdraw.Chart {
 	}
 }
 
+// The library names only a font that few machines have. The others here are about
+// as wide as the layout expects, which a system's own sans-serif may not be.
+const libraryFonts, fonts = "'Roboto Medium',", "Roboto,Helvetica,Arial,'Liberation Sans',"
+
 // render adds what the library leaves out: a natural size, and a name for screen readers.
 func render(c chartdraw.Chart, caption string) ([]byte, error) {
 	var svg bytes.Buffer
@@ -113,5 +117,6 @@ func render(c chartdraw.Chart, caption string) ([]byte, error) {
 	}
 	opening := fmt.Appendf(nil, `<svg width="%d" height="%d" role="img" aria-label="%s" stroke-linejoin="round" `,
 		c.Width, c.Height, html.EscapeString(caption))
-	return bytes.Replace(svg.Bytes(), []byte("<svg "), opening, 1), nil
+	drawn := bytes.ReplaceAll(svg.Bytes(), []byte(libraryFonts), []byte(fonts))
+	return bytes.Replace(drawn, []byte("<svg "), opening, 1), nil
 }
