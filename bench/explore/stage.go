@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -100,24 +99,6 @@ type stage struct {
 	acting  sync.WaitGroup
 	// arrivals are the commands that have not been given to an actor yet.
 	arrivals [][]*step
-}
-
-// An actor is one client of a stage.
-type actor struct {
-	begun, ended, excused, abandoned bool
-	// reloaded is set while it sends a script again that Redis did not know.
-	reloaded bool
-
-	steps []*step
-	line  *line // where its last command came from
-	// tokens are the words that look random in its commands, and heardOf in its replies.
-	tokens, heardOf []string
-
-	// These are the actor's own until it has ended.
-	answer  bench.Answer
-	refund  bench.Refund
-	err     error
-	failure error // why it could not take part
 }
 
 // play sets a sale up, makes the given moves and then those that interrupt
@@ -230,28 +211,6 @@ func (s *stage) clear(dismiss func(), err error) error {
 	return err
 }
 
-// act makes one request or refund, on a grabber of its own.
-func (s *stage) act(ctx context.Context, a *actor, client, index int) {
-	s.gate.exempt[client].Store(true)
-	grabber, err := s.venue.Entrant.Strategy.Open(ctx, s.envs[client])
-	s.gate.exempt[client].Store(false)
-	if err != nil {
-		a.failure = fmt.Errorf("the strategy could not start: %w", err)
-		return
-	}
-	if !s.sale.isRefund(client) {
-		click := s.ledger.Crowd.Click(index)
-		a.answer, a.err = bench.Ask(ctx, grabber, bench.Attempt{
-			Item: s.item, User: strconv.Itoa(click.User), Request: strconv.Itoa(index + 1), Quantity: click.Quantity,
-		})
-	} else if refunder, refunds := grabber.(bench.Refunder); refunds {
-		a.refund, a.err = refunder.Refund(ctx, s.item)
-	} else {
-		a.failure = errors.New("the scenario has expiry, and the strategy cannot refund")
-	}
-	a.failure = errors.Join(a.failure, grabber.Close())
-}
-
 // make makes a turn's move, and fills in the rest of the turn.
 func (s *stage) make(ctx context.Context, t *turn) (err error) {
 	client := t.move.client
@@ -325,77 +284,4 @@ func isNoScript(reply relay.Value) bool {
 func (s *stage) blindLease(l lease) lease {
 	l.key = s.wording.word(l.key, anonymous)
 	return l
-}
-
-func anonymous(string) string { return "<token>" }
-
-// sent names a token in one of the actor's commands.
-func (a *actor) sent(token string) string {
-	a.tokens = append(a.tokens, token)
-	return anonymous(token)
-}
-
-// heard names a token in a reply by all that the actor can tell of it.
-func (a *actor) heard(token string) string {
-	if slices.Contains(a.tokens, token) {
-		return anonymous(token)
-	}
-	a.heardOf = append(a.heardOf, token)
-	return "<another's token>"
-}
-
-// give makes commands that have arrived an actor's.
-func (s *stage) give(a *actor, steps []*step) {
-	for _, step := range steps {
-		calls, watched := make([]call, len(step.calls)), make([]string, len(step.watched))
-		for i, c := range step.calls {
-			calls[i] = s.wording.call(c, a.sent)
-		}
-		for i, key := range step.watched {
-			watched[i] = s.wording.word(key, anonymous)
-		}
-		step.command = commandOf(calls, watched, s.declared)
-	}
-	a.steps, a.line = append(a.steps, steps...), steps[0].line
-}
-
-func (s *stage) status(a *actor) status {
-	st := status{begun: a.begun, ended: a.ended}
-	if len(a.steps) > 0 {
-		st.next, st.behind = a.steps[0].command, !a.steps[0].isNext()
-	}
-	if a.ended {
-		st.answer = answer{a.answer.Outcome, a.answer.Amount + a.refund.Cents, a.refund.Shares}
-		if a.err != nil && a.answer.Outcome == 0 {
-			st.answer.outcome = bench.Error
-		}
-	}
-	return st
-}
-
-// record fills in the ledger.
-func (s *stage) record() {
-	sweep := &bench.Sweep{Refunds: make([][]bench.Refund, 1)}
-	for client, a := range s.actors {
-		index := s.sale.Earlier + client
-		switch {
-		case s.sale.isRefund(client):
-			if s.ledger.Expiry = sweep; a.err != nil || a.abandoned {
-				if sweep.Failures++; s.end.client[client].starved() {
-					sweep.Excused++
-				}
-			} else if a.refund != (bench.Refund{}) {
-				sweep.Refunds[0] = append(sweep.Refunds[0], a.refund)
-			}
-		case a.abandoned:
-			s.ledger.Record(index, bench.Answer{Outcome: bench.GaveUp}, nil)
-		case s.end.client[client].starved() && a.answer.Outcome.IsNo():
-			s.ledger.Record(index, bench.Answer{Outcome: bench.NotSent}, nil).Marks |= bench.Excused
-		case a.excused || s.end.client[client].starved():
-			// The error would name a port, which differs in every run.
-			s.ledger.Record(index, a.answer, nil).Marks |= bench.Excused
-		default:
-			s.ledger.Record(index, a.answer, a.err)
-		}
-	}
 }
