@@ -126,8 +126,12 @@ func (s sale) check() error {
 	odd := func(r result.SmallRequest) bool {
 		return r.User < 1 || r.User > maxClients || r.Quantity < 1 || r.Quantity > scenarios.MaxQuantity
 	}
+	var largest int64
+	for _, request := range s.Requests {
+		largest = max(largest, request.Quantity)
+	}
 	if len(s.Requests) == 0 || s.Refunds < 0 || s.Refunds >= maxClients || s.clients() > maxClients || slices.ContainsFunc(s.Requests, odd) ||
-		s.Earlier < 0 || s.Earlier > maxEarlier || s.Stock < 1 || s.Stock > (maxEarlier+3)*scenarios.MaxQuantity || s.Limit < 0 || s.Money < 0 {
+		s.Earlier < 0 || s.Earlier > maxEarlier || s.Stock < 1 || s.Stock > (maxEarlier+2)*largest || s.Limit < 0 || s.Money < 0 {
 		return errors.New("its sale is not one that explore plays")
 	}
 	return nil
