@@ -26,11 +26,11 @@ type sweeper struct {
 	swept         chan struct{}
 }
 
-func newSweeper(expiry Expiry, refunder Refunder, ledger *Ledger) *sweeper {
+func newSweeper(expiry Expiry, refunder Refunder, ledger *Ledger, excuses func(error) bool) *sweeper {
 	attempts := float64(len(ledger.Entries))
 	ledger.Expiry = &Sweep{Refunds: make([][]Refund, len(ledger.Items))}
 	return &sweeper{
-		sweepers: expiry.Sweepers, refunder: refunder, ledger: ledger,
+		sweepers: expiry.Sweepers, refunder: refunder, ledger: ledger, excuses: excuses,
 		trigger: int(attempts * expiry.After), late: int(attempts * (1 - lateShare)),
 		swept: make(chan struct{}),
 	}

@@ -125,8 +125,7 @@ func (r *Runner) prepare() {
 	// A copy touches the memory now, rather than while the clock runs.
 	r.Times.Spans = slices.Repeat([]Span{{}}, len(r.Ledger.Entries))
 	if r.Expiry != nil {
-		r.sweeper = newSweeper(*r.Expiry, r.Grabber.(Refunder), r.Ledger)
-		r.sweeper.excuses = r.Excuses
+		r.sweeper = newSweeper(*r.Expiry, r.Grabber.(Refunder), r.Ledger, r.Excuses)
 	}
 	if r.Schedule == nil {
 		return

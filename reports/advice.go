@@ -41,7 +41,7 @@ func (c contest) advice() advice {
 	case len(sound) == 0:
 	case best.rank == 0:
 		a.say("%s passed the audit.", list(names(sound)))
-		if len(sound) > 1 && heldBack(best.Run) {
+		if len(sound) > 1 && best.Workload.HoldsCrowdBack() {
 			a.say("There is no ranking, because %s.", heldBackWords)
 		} else if len(sound) > 1 {
 			a.say("There are no timings, so there is no ranking.")

@@ -20,7 +20,7 @@ func writeBenchmarks(w io.Writer, r *result.Result) error {
 	for _, c := range allContests(r) {
 		for _, s := range c.standings {
 			for _, run := range s.rounds {
-				if run.Speed == nil || run.AttemptsPerSec <= 0 || heldBack(run) {
+				if run.Speed == nil || run.AttemptsPerSec <= 0 || run.Workload.HoldsCrowdBack() {
 					continue
 				}
 				// Readers take a last -N for the threads, so one is always given.

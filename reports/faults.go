@@ -14,7 +14,7 @@ func (c contest) faults() part {
 		for i, report := range s.Faults {
 			attempts := []string{"", "", ""} // they belong to the run, so only its first row has them
 			if i == 0 {
-				attempts = []string{count(s.Outcomes[bench.Unknown]), count(unanswered(s.Run)), count(s.Excused)}
+				attempts = []string{count(s.Outcomes[bench.Unknown]), count(s.Unanswered()), count(s.Excused)}
 			}
 			g.add(slices.Concat([]string{s.Strategy, report.Fault, count(report.Fired)}, attempts, []string{recovery(report)})...)
 		}
@@ -26,15 +26,6 @@ func (c contest) faults() part {
 		"Unanswered attempts ended as unknown, error or not_sent. Those that a fault accounts for are excused: " +
 			"they widen the audit's bounds, and leave the verdict standing.",
 	}}
-}
-
-func unanswered(run result.Run) (attempts int64) {
-	for outcome, n := range run.Outcomes {
-		if outcome.IsTrouble() {
-			attempts += n
-		}
-	}
-	return attempts
 }
 
 const unrecovered = "not in time"
@@ -76,12 +67,3 @@ func timeToRecover(s standing) cell {
 func faultName(report result.Fault) string { return report.Fault }
 
 const heldBackWords = "the crowd is held back so that the faults land"
-
-// heldBack reports whether a run's timings include waits that its faults imposed
-// on the crowd, and so say nothing of the strategy's speed.
-func heldBack(run result.Run) bool {
-	return slices.ContainsFunc(run.Workload.Faults, func(name string) bool {
-		spec, err := fault.Parse(name)
-		return err != nil || spec.Kind != fault.Latency
-	})
-}

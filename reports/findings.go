@@ -50,7 +50,7 @@ func findings(run result.Run) (all []finding) {
 		all = append(all, finding{Text: "inconclusive: " + doubt})
 	}
 	// Errors that a fault accounts for are no news.
-	if len(run.Errors) > 0 && (run.Excused == 0 || run.Excused < unanswered(run)) {
+	if len(run.Errors) > 0 && (run.Excused == 0 || run.Excused < run.Unanswered()) {
 		f := finding{Text: "errors, with how often each came:"}
 		for _, message := range slices.SortedFunc(maps.Keys(run.Errors), func(a, b string) int {
 			return cmp.Or(cmp.Compare(run.Errors[b], run.Errors[a]), cmp.Compare(a, b))

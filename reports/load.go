@@ -73,7 +73,7 @@ func (c composer) summary(of contest) grid {
 
 // legend explains the marks in the summary.
 func (c contest) legend() (notes []string) {
-	if heldBack(c.standings[0].Run) {
+	if c.standings[0].Workload.HoldsCrowdBack() {
 		notes = append(notes, sentence(heldBackWords+", and those waits are in the timings"))
 	}
 	if c.standings[0].rank > 0 && len(c.standings) > 1 && c.by.lowerIsBetter {

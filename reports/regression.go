@@ -50,7 +50,7 @@ func (p *pair) measure(before, after *result.Result, margins Margins) {
 		p.unjudged = "the workloads differ in " + list(changed)
 		return
 	}
-	if heldBack(p.new.Run) {
+	if p.new.Workload.HoldsCrowdBack() {
 		p.unjudged = heldBackWords
 		return
 	}

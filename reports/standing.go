@@ -100,7 +100,7 @@ func newContest(runs []result.Run) contest {
 	}
 	for _, rounds := range groupBy(runs, byStrategy) {
 		s := standing{Run: slices.MaxFunc(rounds, func(a, b result.Run) int { return severity(a) - severity(b) }), rounds: rounds}
-		if !heldBack(s.Run) {
+		if !s.Workload.HoldsCrowdBack() {
 			s.score = s.sample(c.by.read)
 		}
 		// The tiny sale and the search for a schedule are not repeated in every round.

@@ -75,6 +75,21 @@ func (w *Workload) sizeCrowd() *FieldError {
 	return nil
 }
 
+// HasFault reports whether a valid workload has a fault of that kind.
+func (w *Workload) HasFault(kind fault.Kind) bool {
+	return slices.ContainsFunc(w.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind == kind })
+}
+
+// HoldsCrowdBack reports whether a fault makes the crowd wait for it to land. The
+// timings then say nothing of a strategy's speed. A fault that is not known, as in
+// a stored result, is taken to.
+func (w *Workload) HoldsCrowdBack() bool {
+	return slices.ContainsFunc(w.Faults, func(name string) bool {
+		spec, err := fault.Parse(name)
+		return err != nil || spec.Kind != fault.Latency
+	})
+}
+
 // settleFaults checks the faults, and fills in the defaults that they bring.
 func (w *Workload) settleFaults() *FieldError {
 	specs, err := fault.ParseAll(w.Faults)

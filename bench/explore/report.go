@@ -218,7 +218,6 @@ func (t *theatre) steps(played *performance) (steps []result.Step) {
 			for _, key := range turn.expired {
 				command, reply = "("+string(turn.move.action)+"s)", strings.TrimSpace(reply+" "+quoted(word(key))+" expires")
 			}
-		case insist:
 		case abandon:
 			command = "(waits for ever)"
 		}

@@ -127,6 +127,16 @@ type Run struct {
 	Shards []Shard `json:"shards,omitempty"`
 }
 
+// Unanswered counts the attempts that ended as error, unknown or not_sent.
+func (r Run) Unanswered() (attempts int64) {
+	for outcome, n := range r.Outcomes {
+		if outcome.IsTrouble() {
+			attempts += n
+		}
+	}
+	return attempts
+}
+
 // A Fault is what one injected fault did.
 type Fault = fault.Report
 

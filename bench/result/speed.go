@@ -10,7 +10,7 @@ import (
 type Speed struct {
 	AttemptsPerSec float64 `json:"attempts_per_sec"`
 	ElapsedMs      float64 `json:"elapsed_ms"`
-	// SellOutMs is when the last winner was told, if nothing was left or oversold.
+	// SellOutMs is when the last winner was told, if nothing was left and nothing oversold.
 	SellOutMs *float64 `json:"sell_out_ms,omitempty"`
 	// AuditMs is the time taken by the audit and the histograms.
 	AuditMs float64 `json:"audit_ms"`

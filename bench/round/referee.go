@@ -127,7 +127,7 @@ func breaches(gate scenarios.Gate, run result.Run) (all []string) {
 			all = append(all, fmt.Sprintf("the rate is %.1f attempts a second, below the threshold of %.1f", run.AttemptsPerSec, gate.MinRate))
 		}
 	}
-	troubled := run.Outcomes[bench.Error] + run.Outcomes[bench.Unknown] + run.Outcomes[bench.NotSent]
+	troubled := run.Unanswered()
 	if gate.MaxErrors != nil && float64(troubled) > *gate.MaxErrors*float64(run.Attempts) {
 		all = append(all, fmt.Sprintf("%d of %d attempts ended as error, unknown or not_sent, above the threshold of %.4g%%",
 			troubled, run.Attempts, 100**gate.MaxErrors))

@@ -8,7 +8,6 @@ import (
 
 	"example.com/grabbench/bench"
 	"example.com/grabbench/bench/audit"
-	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/result"
 	"example.com/grabbench/bench/target"
 	"example.com/grabbench/scenarios"
@@ -70,8 +69,7 @@ func (p *Player) Play(ctx context.Context) result.Run {
 func (p *Player) needsCalmLoad() bool {
 	const fewWins = 50
 	w := p.Scenario.Workload
-	return p.Entrant.NoTinySale == "" && w.Stock*int64(w.Items) < fewWins*slices.Max(w.Quantity) &&
-		slices.ContainsFunc(w.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind != fault.Latency })
+	return p.Entrant.NoTinySale == "" && w.Stock*int64(w.Items) < fewWins*slices.Max(w.Quantity) && w.HoldsCrowdBack()
 }
 
 // Record plays the next load, and before the first the tiny sale.

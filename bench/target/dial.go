@@ -34,9 +34,10 @@ func (d dialer) DialHook(dial redis.DialHook) redis.DialHook {
 	}
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := dial(ctx, network, cmp.Or(d.addr, addr))
-		if tcp, ok := conn.(*net.TCPConn); ok && err == nil {
-			return yielding{tcp}, nil
-		} else if err == nil {
+		if err == nil {
+			if tcp, ok := conn.(*net.TCPConn); ok {
+				conn = yielding{tcp}
+			}
 			return conn, nil
 		}
 		if d.failed != nil {

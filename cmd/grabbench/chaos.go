@@ -60,7 +60,7 @@ Without --topology it runs on Sentinel, and repeats the failover on Cluster for 
 		}
 		return planner.conduct(cmd, args, result.KindChaos, plans, func(server *target.Target, r *result.Result) {
 			r.Runs = newStage(cmd, server).play(plans)
-			if i := slices.IndexFunc(plans, func(p plan) bool { return failsOver(p.scenario) }); i >= 0 && bothTopologies {
+			if i := slices.IndexFunc(plans, func(p plan) bool { return p.scenario.HasFault(fault.Failover) }); i >= 0 && bothTopologies {
 				stopRedis(cmd, server)
 				r.Runs = append(r.Runs, planner.playOnCluster(cmd, plans[i])...)
 			}

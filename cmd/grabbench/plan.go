@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/grabbench/bench"
+	"example.com/grabbench/bench/fault"
 	"example.com/grabbench/bench/target"
 	"example.com/grabbench/scenarios"
 	"example.com/grabbench/strategies"
@@ -84,7 +85,7 @@ func (p *planner) plans(cmd *cobra.Command, args []string) (plans []plan, err er
 		if err := p.overrides.apply(cmd.Flags(), scenario); err != nil {
 			return nil, err
 		}
-		if !cmd.Flags().Changed("topology") && !p.redis.isURL() && failsOver(scenario) {
+		if !cmd.Flags().Changed("topology") && !p.redis.isURL() && scenario.HasFault(fault.Failover) {
 			p.redis.topology = string(target.Sentinel)
 		}
 		entrants, err := p.entrants(scenario)

@@ -68,10 +68,8 @@ func (f *shardFlags) run(cmd *cobra.Command, args []string, p *planner, plans []
 	if !p.redis.isURL() && anyEntrant(plans, func(e bench.Entrant) bool { return !e.NoRedis }) {
 		return errors.New("--shard needs --redis URL, so that all the shards grab from one Redis")
 	}
-	for _, plan := range plans {
-		if slices.ContainsFunc(plan.scenario.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind == fault.Stall }) {
-			return errors.New("the fault stall waits for the last units, which no shard can see; run it without --shard")
-		}
+	if slices.ContainsFunc(plans, func(p plan) bool { return p.scenario.HasFault(fault.Stall) }) {
+		return errors.New("the fault stall waits for the last units, which no shard can see; run it without --shard")
 	}
 	defer p.out.close()
 	if err := p.out.open(); err != nil {

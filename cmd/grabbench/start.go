@@ -16,7 +16,6 @@ import (
 	"example.com/grabbench/bench/round"
 	"example.com/grabbench/bench/shard"
 	"example.com/grabbench/bench/target"
-	"example.com/grabbench/scenarios"
 )
 
 // conduct opens --out, gets a Redis for the plans, has play fill in a result, and
@@ -91,10 +90,6 @@ func (p *planner) connect(cmd *cobra.Command, plans []plan) (*target.Target, err
 		return nil, unavailable(err)
 	}
 	return server, nil
-}
-
-func failsOver(scenario *scenarios.Scenario) bool {
-	return slices.ContainsFunc(scenario.FaultSpecs(), func(spec fault.Spec) bool { return spec.Kind == fault.Failover })
 }
 
 // checkFaults refuses a fault that could not, or must not, be injected.
